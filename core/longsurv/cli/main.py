@@ -1,0 +1,69 @@
+"""The entry point."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from longsurv import __version__
+from longsurv.model.errors import InputError
+
+_COMMANDS = {
+    "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
+    "preview": "Show how a file is read: its sheets, columns and first rows.",
+    "example": "Save a bundled example, and print the command that analyses it.",
+}
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _explain(error: InputError) -> str:
+    if error.option is None:
+        return error.text
+    answers = [f"\n  {flag(error.option)} {choice:<12} {words}" for choice, words in error.choices.items()]
+    return f"{error.text} Add one of:{''.join(answers)}" if answers else f"{error.text} See {flag(error.option)}."
+
+
+def _parser(command: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="longsurv",
+        description="Does a repeated marker’s level, trend or variability predict an outcome?",
+        epilog="With no command, or with only the name of a file, the window opens.",
+    )
+    parser.add_argument("--version", action="version", version=f"LongSurv {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == command:
+            module = import_module(f"longsurv.cli.{name}")
+            module.add_flags(subparser)
+            subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Our matrices are tall and thin. BLAS threads gain nothing on them, and spin against our own threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        if not arguments or (len(arguments) == 1 and arguments[0] not in _COMMANDS and Path(arguments[0]).is_file()):
+            from longsurv_gui.application import launch
+
+            return launch(Path(arguments[0]) if arguments else None)
+        parsed = _parser(arguments[0]).parse_args(arguments)
+        return int(parsed.run(parsed))
+    except InputError as error:
+        from longsurv import api
+
+        print(f"longsurv: {api.printable(_explain(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,187 @@
+"""Applies the rules that turn tables into a cohort, and counts what each one costs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from longsurv.data.audit import Audit, finding
+from longsurv.data.clock import read_times
+from longsurv.data.linked import Linked
+from longsurv.data.outcomes import read_outcomes
+from longsurv.data.plausibility import note_skew, outside_range
+from longsurv.data.shapes import laboratory_test, waves
+from longsurv.data.table import Table, unknown_column
+from longsurv.data.variables import Variables, name_of, new_moment, standardised, time_order
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import NEAR_TIE, Cohort, Covariate, Series
+from longsurv.model.errors import InputError
+from longsurv.model.spec import ImportSpec
+
+_LONGEST_LIFE = 125
+_BY_COLUMN = ("range", "categorical", "numeric", "reference", "group", "merge", "standardise", "label", "unit")
+
+
+class _Sieve:
+    """Who and which measurements are still in. Whatever leaves is entered in the audit."""
+
+    def __init__(self, linked: Linked, person: Ints, rows: Ints, audit: Audit) -> None:
+        self._person, self._rows, self._audit = person, rows, audit
+        self.people = np.ones(len(linked), bool)
+        self.measurements = np.ones(len(person), bool)
+
+    def drop_people(self, leaving: Flags, reason: str, card: bool = True, option: str | None = None) -> None:
+        if (leaving := leaving & self.people).any():
+            theirs = leaving[self._person]
+            self._audit.step(reason, int(leaving.sum()), int((theirs & self.measurements).sum()))
+            if card:
+                rows = self._rows[theirs]
+                self._audit.findings += finding(
+                    reason, rows, "These people are left out.", option, count=leaving.sum().item()
+                )
+            self.people &= ~leaving
+            self.measurements &= ~theirs
+            if not self.people.any():
+                steps = "; ".join(f"{step.reason} ({step.people or step.rows:,})" for step in self._audit.flow)
+                raise InputError(f"Nobody is left to analyse. Check the columns and time units. Left out: {steps}.")
+
+    def drop_rows(self, leaving: Flags, reason: str, card: bool = True, option: str | None = None) -> None:
+        if (leaving := leaving & self.measurements).any():
+            self._audit.step(reason, 0, int(leaving.sum()))
+            if card:
+                self._audit.findings += finding(reason, self._rows[leaving], "These rows are left out.", option)
+            self.measurements &= ~leaving
+
+    def drop_incomplete(self, covariates: dict[str, Covariate]) -> None:
+        lacking = {key: np.isnan(covariate.baseline) & self.people for key, covariate in covariates.items()}
+        gaps = sum(lacking.values(), np.zeros(len(self.people), int))
+        for key, people in lacking.items():
+            if people.sum() == self.people.sum():
+                raise InputError(f"“{key}” is missing at baseline for everyone. Leave it out.", "adjust")
+            if people.any():
+                rule = (
+                    f"These people are left out. Without this covariate, {(people & (gaps == 1)).sum():,} would return."
+                )
+                rows = self._rows[people[self._person]]
+                title = f"No baseline value of “{key}”"
+                self._audit.findings += finding(title, rows, rule, "adjust", key, count=people.sum().item(), warn=True)
+        self.drop_people(gaps > 0, "Missing a baseline covariate", card=False)
+
+
+def _resolution(values: Floats) -> float:
+    distinct = np.unique(values[~np.isnan(values)])
+    gaps = np.diff(distinct)
+    # Values that differ only by floating-point noise are one value.
+    gaps = gaps[gaps > 1e-13 * abs(distinct[1:])]
+    return float(np.median(gaps)) if len(gaps) else 0.0
+
+
+def _one_per_time(
+    person: Ints, time: Floats, value: Floats, rows: Ints, rule: str, audit: Audit
+) -> tuple[Ints, Floats, Floats]:
+    new = new_moment(person, time)
+    if new.all():
+        return person, time, value
+    starts = np.flatnonzero(new)
+    sizes = np.diff(starts, append=len(new))
+    words = "Averaged into one visit." if rule == "average" else f"The {rule} in the file is kept."
+    title = "Further measurements at the same time"
+    audit.findings += finding(title, rows[np.repeat(sizes > 1, sizes)], words, "duplicates", count=int((~new).sum()))
+    audit.step(title, 0, int((~new).sum()))
+    kept = {
+        "average": np.add.reduceat(value, starts) / sizes,
+        "first": value[starts],
+        "last": value[starts + sizes - 1],
+    }
+    return person[starts], time[starts], kept[rule]
+
+
+def _check_names(tables: Sequence[Table], spec: ImportSpec, covariates: Sequence[str]) -> None:
+    """A setting for a misspelt column would otherwise do nothing, silently."""
+    known = {spec.marker_name, spec.event, *covariates}
+    for option in _BY_COLUMN:
+        for key in set(getattr(spec, option)) - known:
+            for other in known:
+                if other.casefold() == key.casefold():
+                    raise InputError(f"“{key}” is written “{other}” in another setting. Use one spelling.", option)
+            if not any(table.find(key) for table in tables) and not laboratory_test(tables[0], spec, key):
+                raise unknown_column(key, option, *tables)
+
+
+def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) -> Cohort:
+    """From the visits table and, if there is one, the subjects table."""
+    _check_names(tables, spec, analysis.covariates)
+    audit = Audit()
+    linked = Linked(tables, spec, audit)
+    parts = waves(linked.visits.table, spec, audit)
+    times, exit_time = read_times(linked, [wave.time for wave in parts], spec)
+    person = np.concatenate([linked.visits.person[wave.positions] for wave in parts])
+    time = np.concatenate([when[wave.positions] for wave, when in zip(parts, times, strict=True)])
+    value = np.concatenate([linked.visits.numbers.read(wave.values) for wave in parts])
+    rows = np.concatenate([wave.values.rows for wave in parts])
+    outcomes = read_outcomes(linked, times[0], exit_time, spec, audit)
+    variables = Variables(linked, np.zeros(len(times[0])) if spec.wide else times[0], spec, audit)
+    covariates = {key: variables.covariate(key, key in analysis.updated) for key in analysis.covariates}
+
+    sieve = _Sieve(linked, person, rows, audit)
+    sieve.drop_people(linked.unlisted, "Not in the subjects table", card=False)
+    for condition in spec.filter:
+        sieve.drop_people(~variables.satisfies(condition), f"Not meeting the filter {condition}", option="filter")
+    sieve.drop_people(outcomes.disputed, "Outcome differs between rows", card=False)
+    sieve.drop_people(np.isnan(outcomes.exit), "No exit time")
+    sieve.drop_people(np.isnan(outcomes.status), "No status", card=False)
+    sieve.drop_people(outcomes.exit <= NEAR_TIE, "No follow-up: exit at or before time 0")
+    sieve.drop_rows(np.isnan(value), "No marker value")
+    sieve.drop_rows(np.isnan(time), "No visit time")
+    implausible = outside_range(spec.marker_name, value, rows, spec, audit)
+    sieve.drop_rows(implausible, "Marker outside its range", card=False)
+    margin = NEAR_TIE * max(1.0, float(outcomes.exit[sieve.people].mean()))
+    remaining = outcomes.exit[person] - time
+    if spec.after_exit == "exclude":
+        late = linked.among(person[sieve.measurements & (remaining < -margin)])
+        sieve.drop_people(late, "Measured after exit", option="after_exit")
+    sieve.drop_rows(remaining <= margin, "Visits at or after exit", option="after_exit")
+    sieve.drop_people(~linked.among(person[sieve.measurements]), "No usable visit")
+    sieve.drop_incomplete(covariates)
+
+    resolution = _resolution(np.where(implausible, np.nan, value))
+    order = time_order(person, np.where(sieve.measurements, time, np.nan))
+    if not spec.log_marker:
+        note_skew(spec.marker_name, value[order], audit)
+    elif (bad := sieve.measurements & (value <= 0)).any():
+        raise InputError(
+            f"Column “{spec.marker_name}”, row {rows[bad][0]}: {value[bad][0]:g} has no logarithm "
+            f"({bad.sum():,} such values in all). Correct them, set a range, or do without the log.",
+            "range",
+        )
+    value = np.log(value[order]) if spec.log_marker else value[order]
+    person, time, value = _one_per_time(person[order], time[order], value, rows[order], spec.duplicates, audit)
+    kept = np.flatnonzero(sieve.people)
+    audit.findings += finding(
+        f"Follow-up of more than {_LONGEST_LIFE} years",
+        np.empty(0, np.int64),
+        "Kept as it is. Check the time unit.",
+        "time_unit",
+        count=int((outcomes.exit[kept] > _LONGEST_LIFE).sum()),
+        warn=True,
+    )
+    covariates = {key: covariate.take(kept) for key, covariate in covariates.items()}
+    for key in analysis.age:
+        if covariates[key].levels or key in spec.standardise:
+            raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")
+    marker = name_of(spec.marker_name, parts[0].values, spec)
+    return Cohort(
+        ids=linked.ids[kept],
+        exit=outcomes.exit[kept],
+        status=outcomes.status[kept].astype(np.int64),
+        visits=Series.of((sieve.people.cumsum() - 1)[person], time, value, len(kept)),
+        marker=replace(marker, label=spec.label.get(marker.key, marker.key)) if spec.wide else marker,
+        resolution=resolution,
+        log_marker=spec.log_marker,
+        outcome=outcomes.name,
+        covariates={key: standardised(item) if key in spec.standardise else item for key, item in covariates.items()},
+        flow=tuple(audit.flow),
+        findings=tuple(sorted(dict.fromkeys(audit.findings), key=lambda card: card.level != "warning")),
+        inputs={table.name: table.digest for table in tables},
+    )

@@ -1,0 +1,78 @@
+"""Who each row belongs to. IDs are text, so 001 and 1 are two people."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longsurv.data.audit import Audit, finding
+from longsurv.data.table import Column, as_mask
+from longsurv.model.arrays import Ints
+from longsurv.model.errors import InputError
+from longsurv.model.spec import ImportSpec
+
+_JOIN = "\x1f"
+_NO_ID = ["", ".", "#N/A", "#REF!"]
+
+
+def _one_column(column: Column, rule: str | None) -> pa.DictionaryArray:
+    codes, texts = column.distinct()
+    blank = as_mask(pc.is_in(texts, pa.array(_NO_ID, texts.type)))[codes]
+    if blank.any() and not blank.all():
+        written_once = np.bincount(codes[~blank]).max() == 1 and not blank[0]
+        if rule == "fill-down":
+            above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(codes))))
+            codes, blank = codes[above], blank[above]
+        elif rule is None and written_once:
+            raise InputError(
+                f"Column “{column.name}” is blank in {blank.sum():,} rows, from row {column.rows[blank][0]}, "
+                "as if each ID were written only on a person's first row.",
+                "blank_ids",
+                {"fill-down": "Give those rows the ID above them", "exclude": "Leave those rows out"},
+            )
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=blank), texts)
+
+
+def read_ids(columns: Sequence[Column], rule: str | None) -> pa.DictionaryArray:
+    """Null where a row has no ID."""
+    parts = [_one_column(column, rule) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    joined = pc.binary_join_element_wise(
+        *(part.dictionary_decode() for part in parts), pa.scalar(_JOIN, pa.large_string())
+    )
+    return joined.dictionary_encode()
+
+
+def everyone(tables: Sequence[pa.DictionaryArray]) -> pa.Array:
+    """The distinct IDs in an order that does not depend on the rows', with 2 before 10."""
+    used = [ids.dictionary.take(pc.unique(ids.indices).drop_null()) for ids in tables]
+    people = pc.unique(pa.concat_arrays(used))
+    order = pc.sort_indices(
+        pa.table({"size": pc.utf8_length(people), "id": people}), [("size", "ascending"), ("id", "ascending")]
+    )
+    return people.take(order)
+
+
+def positions(ids: pa.DictionaryArray, people: pa.Array) -> Ints:
+    """Each row's place among `people`, or -1."""
+    places = pc.index_in(ids.dictionary, people).take(ids.indices)
+    return np.asarray(places.fill_null(-1).to_numpy(), dtype=np.int64)
+
+
+def shown(people: pa.Array) -> pa.Array:
+    return pc.replace_substring(people, _JOIN, " / ")
+
+
+def note_lookalikes(people: pa.Array, person: Ints, rows: Ints, spec: ImportSpec, audit: Audit) -> None:
+    bare = pc.utf8_ltrim(pc.utf8_lower(people), "0").dictionary_encode().indices.to_numpy()
+    alike = np.bincount(bare)[bare] > 1
+    if alike.any():
+        audit.findings += finding(
+            "IDs that differ only in letter case or leading zeros",
+            rows[alike[person] & (person >= 0)],
+            f"Kept as different people. If they are not, correct “{spec.id[0]}” in the file.",
+            count=int(alike.sum()),
+            warn=True,
+        )

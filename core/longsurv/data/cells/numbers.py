@@ -1,0 +1,156 @@
+"""Numbers as people write them: decimal commas, thousands separators, missing codes and detection limits."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longsurv.data.audit import Audit, finding
+from longsurv.data.cells.missing import ERROR_CELLS, MISSING_NUMBERS
+from longsurv.data.table import Column, Table, as_mask, folded
+from longsurv.model.arrays import Flags, Floats
+from longsurv.model.errors import InputError
+from longsurv.model.spec import ImportSpec
+
+_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)(e[+-]?\d+)?$"
+_COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?$"
+_LIMIT_RULES = {
+    "half": ("half the limit", 0.5),
+    "root-two": ("the limit divided by √2", 1 / math.sqrt(2)),
+    "limit": ("the limit itself", 1.0),
+    "missing": ("nothing: they count as missing", math.nan),
+}
+_SAMPLE = 300
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Each distinct text as a number, read with a decimal point and with a decimal comma; NaN where it is none."""
+
+    point: Floats
+    comma: Floats
+    missing: Flags
+    below: Flags
+    above: Flags
+
+    @property
+    def unreadable(self) -> Flags:
+        return np.isnan(self.point) & np.isnan(self.comma) & ~self.missing
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks that some text can only be read with."""
+        only = {"point": np.isnan(self.comma) & ~np.isnan(self.point)}
+        only["comma"] = np.isnan(self.point) & ~np.isnan(self.comma)
+        return {mark for mark, texts in only.items() if texts.any()}
+
+
+def _parse(texts: pa.Array, pattern: str, thousands: str) -> Floats:
+    valid = pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+    plain = pc.replace_substring(pc.replace_substring(valid, thousands, ""), ",", ".")
+    return np.array(pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def readings(texts: pa.Array, codes: tuple[str, ...] = ()) -> Readings:
+    texts = pc.utf8_lower(texts)
+    missing = as_mask(pc.is_in(texts, pa.array([*MISSING_NUMBERS, *map(folded, codes)], texts.type)))
+    below, above = (as_mask(pc.match_substring_regex(texts, sign)) for sign in ("^[<≤]", "^[>≥]"))
+    texts = pc.replace_substring_regex(pc.if_else(missing, None, texts), r"^[<>≤≥]=?\s*|^'", "")
+    texts = pc.replace_substring_regex(texts, "^[−–]", "-")
+    for _ in range(2):
+        texts = pc.replace_substring_regex(texts, r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})\b", r"\1\2")
+    # A unit is dropped only when every cell has the same one: "3a" among plain numbers is no number.
+    units = pc.unique(pc.replace_substring_regex(texts.drop_null(), r"^[-+]?[\d.,]*\d[\s\x{a0}]*", "")).to_pylist()
+    if len(units) == 1 and (units[0] == "%" or units[0][:1].isalpha()) and not units[0][-1].isdigit():
+        texts = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(texts, 0, -len(units[0])))
+    return Readings(_parse(texts, _POINT, ","), _parse(texts, _COMMA, "."), missing, below, above)
+
+
+class NumberReader:
+    """Reads the numbers of one table, which is also the evidence for its decimal mark."""
+
+    def __init__(self, table: Table, spec: ImportSpec, audit: Audit) -> None:
+        self._table, self._spec, self._audit = table, spec, audit
+        self._marks: set[str] | None = None
+
+    def _table_marks(self) -> set[str]:
+        if self._marks is None:
+            heads = [column.text[:_SAMPLE] for column in self._table.columns.values() if column.text is not None]
+            cells = pa.chunked_array([chunk for head in heads for chunk in getattr(head, "chunks", [head])])
+            self._marks = readings(pc.utf8_trim_whitespace(pc.unique(cells))).marks
+        return self._marks
+
+    def _mark(self, column: Column, found: Readings, unclear: Flags) -> str:
+        if self._spec.decimal:
+            return self._spec.decimal
+        marks = found.marks or self._table_marks()
+        if len(marks) == 1:
+            return next(iter(marks))
+        # With nothing else to go on, 1.234 is what it seems, unless the file comes from a decimal-comma country.
+        if not marks and self._table.separator != ";" and not np.nanmax(abs(found.point) - abs(found.comma)) > 0:
+            return "point"
+        raise InputError(
+            column.complaint(unclear, "could have a decimal mark or a thousands separator"),
+            "decimal",
+            {"point": "The decimal mark is a point (1,234.5)", "comma": "The decimal mark is a comma (1.234,5)"},
+        )
+
+    def _plain(self, column: Column) -> Floats | None:
+        """The quick way, for a column in which every text is a plain number or blank."""
+        with suppress(pa.ArrowInvalid):
+            blank = pc.is_in(column.text, pa.array(["", "NA"], pa.large_string()))
+            cells = pc.if_else(blank, None, column.text) if pc.any(blank).as_py() else column.text
+            values = np.array(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+            comma_country = self._table.separator == ";" or self._spec.decimal == "comma"
+            if not comma_country and self._table.separator == ",":
+                return values
+            if not pc.any(pc.match_substring_regex(cells, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")).as_py():
+                return values
+        return None
+
+    def _written(self, column: Column) -> Floats:
+        codes, texts = Column(column.name, column.rows, column.text).distinct()
+        found = readings(texts, self._spec.missing)
+        if found.unreadable.any():
+            problem = column.complaint(found.unreadable[codes], "is not a number")
+            raise InputError(f"{problem} Correct it, or name it as a missing code.", "missing")
+        values = np.where(np.isnan(found.point), found.comma, found.point)
+        unclear = abs(found.point - found.comma) > 0
+        if unclear.any() and self._mark(column, found, unclear[codes]) == "comma":
+            values[unclear] = found.comma[unclear]
+        errors = as_mask(pc.is_in(pc.utf8_lower(texts), pa.array(ERROR_CELLS, texts.type)))
+        title = f"Error cells in “{column.name}”"
+        self._audit.findings += finding(title, column.rows[errors[codes]], "Counted as missing.", warn=True)
+        if (limited := found.below | found.above).any():
+            if self._spec.below_limit is None:
+                problem = column.complaint(limited[codes], "is beyond a detection limit")
+                choices = {rule: f"Use {words}" for rule, (words, _) in _LIMIT_RULES.items()}
+                raise InputError(f"{problem} Choose what stands in for such values.", "below_limit", choices)
+            words, factor = _LIMIT_RULES[self._spec.below_limit]
+            values[found.below] *= factor
+            values[found.above] *= factor if math.isnan(factor) else 1
+            rule = f"Those below use {words}." + " Those above use the limit." * bool(found.above.any() and factor > 0)
+            title = f"Values of “{column.name}” beyond a detection limit"
+            self._audit.findings += finding(title, column.rows[limited[codes]], rule, "below_limit")
+        return values[codes]
+
+    def read(self, column: Column) -> Floats:
+        """NaN where missing."""
+        if column.text is None:
+            values = np.array(column.typed)
+        else:
+            values = plain if (plain := self._plain(column)) is not None else self._written(column)
+            if column.typed is not None:
+                values = np.where(np.isnan(column.typed), values, column.typed)
+        if self._spec.missing:
+            coded = np.isin(values, readings(pa.array(self._spec.missing)).point)
+            values[coded] = np.nan
+            title = f"Missing codes in “{column.name}”"
+            self._audit.findings += finding(title, column.rows[coded], "Counted as missing.", "missing")
+        if (huge := abs(values) > 1e100).any():
+            problem = column.complaint(huge, "is not a finite number")
+            raise InputError(f"{problem} Correct it, or name it as a missing code.", "missing")
+        return values

@@ -1,0 +1,82 @@
+"""Turns times and dates into years since each person's time zero."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from longsurv.data.cells.dates import holds_dates, read_dates
+from longsurv.data.linked import Linked, Part
+from longsurv.data.table import Column
+from longsurv.model.arrays import Floats, Ints
+from longsurv.model.errors import InputError
+from longsurv.model.spec import FIRST_VISIT, ImportSpec
+
+_UNITS = {"days": (1, 365.25), "weeks": (7, 365.25), "months": (1, 12), "years": (1, 1)}
+
+
+def in_years(times: Floats, unit: str) -> Floats:
+    multiplier, divisor = _UNITS[unit]
+    return times * multiplier / divisor
+
+
+def extremes(person: Ints, values: Floats, people: int) -> tuple[Floats, Floats]:
+    """Each person's least and greatest value; NaN if they have none."""
+    known = ~np.isnan(values)
+    if not known.all():
+        person, values = person[known], values[known]
+    least, greatest = np.full(people, np.inf), np.full(people, -np.inf)
+    np.minimum.at(least, person, values)
+    np.maximum.at(greatest, person, values)
+    absent = least > greatest
+    least[absent] = greatest[absent] = np.nan
+    return least, greatest
+
+
+def _origins(linked: Linked, part: Part, column: Column, values: Floats) -> Floats:
+    least, greatest = extremes(part.person, values, len(linked))
+    if (later := values > least[part.person]).any():
+        problem = column.complaint(later, "is not the only start given for this person")
+        raise InputError(f"{problem} Correct it, or count from each person's first visit.", "origin")
+    return greatest
+
+
+def read_times(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) -> tuple[list[Floats], Floats]:
+    """Each column of visit times, and the exit times, row by row. Numbers count from time zero if it is a date."""
+    columns = [*((linked.visits, column) for column in visit_times), linked.find(spec.followup, "followup")]
+    if spec.origin not in (None, FIRST_VISIT):
+        columns.append(linked.find(spec.origin or "", "origin"))
+    exit_at = len(visit_times)
+    dated = [holds_dates(column) for _, column in columns]
+    dates = iter(read_dates([column for (_, column), is_date in zip(columns, dated, strict=True) if is_date], spec))
+    values = []
+    for place, (part, column) in enumerate(columns):
+        unit = (spec.followup_unit if place == exit_at else None) or spec.time_unit
+        if dated[place]:
+            values.append(next(dates))
+        elif unit is None:
+            raise InputError(f"Say what unit “{column.name}” is in.", "time_unit", {u: u.title() for u in _UNITS})
+        else:
+            values.append(in_years(part.numbers.read(column), unit))
+
+    if spec.origin is None:
+        zero, zero_is_date = np.zeros(len(linked)), False
+    elif spec.origin == FIRST_VISIT:
+        zero, zero_is_date = extremes(linked.visits.person, np.fmin.reduce(values[:exit_at]), len(linked))[0], dated[0]
+    else:
+        zero, zero_is_date = _origins(linked, *columns.pop(), values.pop()), dated.pop()
+    # The hour of a visit means nothing against a start that is known only to the day.
+    whole_days = spec.origin == FIRST_VISIT or not np.nansum(zero % 1)
+    for place, (part, column) in enumerate(columns):
+        if dated[place] and not zero_is_date:
+            raise InputError(
+                f"“{column.name}” holds dates. Say which column has the date on which each person's follow-up starts.",
+                "origin",
+                {FIRST_VISIT: "Count from each person's first visit"},
+            )
+        if dated[place]:
+            start = zero[part.person]
+            days = np.floor(values[place]) - np.floor(start) if whole_days else values[place] - start
+            values[place] = in_years(days, "days")
+        elif spec.origin is not None and not zero_is_date:
+            values[place] = values[place] - zero[part.person]
+    return values[:exit_at], values[exit_at]

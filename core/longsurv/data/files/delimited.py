@@ -1,0 +1,107 @@
+"""CSV and its relatives. Every cell is read as text."""
+
+import csv
+import io
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from longsurv.data.files.layout import HEAD_ROWS, find_table
+from longsurv.data.table import Column, Table
+from longsurv.model.errors import InputError
+from longsurv.model.source import MOST_ROWS, too_large
+from longsurv.model.spec import FileSpec
+
+HEAD_BYTES = 2**18
+_SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+
+
+def _decode(name: str, content: bytes, encoding: str | None) -> str:
+    try:
+        encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+        match = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
+    except LookupError:
+        match = None
+    if match is None:
+        raise InputError(f"{name} is not text in a known encoding. Save it as CSV UTF-8, or name its own.", "encoding")
+    return str(match)
+
+
+def _widths(head: str, separator: str) -> list[int]:
+    rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+    return [len(row) for row in islice(rows, HEAD_ROWS) if row] or [1]
+
+
+def _agreement(head: str, separator: str) -> tuple[bool, int, int]:
+    """The separator that cuts most rows, the header among them, into the same number of cells."""
+    width, rows = Counter(_widths(head, separator)).most_common(1)[0]
+    return width > 2 and separator != " ", rows * (width > 1), width
+
+
+def read(name: str, content: bytes, spec: FileSpec) -> Table:
+    if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + HEAD_ROWS:
+        raise too_large(name)
+    text = _decode(name, content, spec.encoding)
+    head = text[: csv.field_size_limit() - 1]
+    candidates = [_SEPARATORS[spec.separator]] if spec.separator else _SEPARATORS.values()
+    separator = max(candidates, key=lambda candidate: _agreement(head, candidate))
+    widths = _widths(head, separator)
+    width = max(max(widths[:20]), Counter(widths).most_common(1)[0][0])
+    ragged: dict[int, list[str]] = {}
+
+    def keep(row: pyarrow.csv.InvalidRow) -> str:
+        lines = io.StringIO(row.text[: len(head)], newline="")
+        ragged[row.number] = next(csv.reader(lines, delimiter=separator), [])
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    try:
+        even = pyarrow.csv.read_csv(
+            pa.py_buffer((text + "\n").encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
+    rows = np.arange(1, len(even) + len(ragged) + 1)
+    if ragged:
+        padded = zip(*((cells + [""] * width)[:width] for cells in ragged.values()), strict=True)
+        uneven = pa.table([pa.array(cells, pa.large_string()) for cells in padded], names=names)
+        numbers = np.fromiter(ragged, np.int64)
+        order = np.concatenate([np.delete(rows, numbers - 1), numbers]).argsort(kind="stable")
+        even = pa.concat_tables([even, uneven]).take(order)
+    grid = [Column("", rows, cells) for cells in even.columns]
+    table = find_table(name, grid, spec.header_row)
+    _check_shape(table, grid, ragged, separator, quoted='"' in text)
+    return replace(table, separator=separator)
+
+
+def _check_shape(table: Table, grid: list[Column], ragged: dict[int, list[str]], separator: str, quoted: bool) -> None:
+    """A stray separator moves cells into the wrong columns, and a stray quotation mark swallows rows."""
+    assert table.header_row is not None
+    named = len(ragged.get(table.header_row) or grid)
+    spilled = [number for number, cells in ragged.items() if any(cell.strip() for cell in cells[len(grid) :])]
+    for column in grid[named:]:
+        spilled += column.rows[~column.blank()].tolist()
+    if len(bad := table.rows[np.isin(table.rows, spilled)]):
+        raise InputError(
+            f"Row {bad[0]} of {table.name} has more cells than the header in row {table.header_row}. "
+            "Put quotation marks around any value that holds the separator, or name the extra column."
+        )
+    for column in grid if quoted else ():
+        swallowed = pa.compute.match_substring(column.text, "\n")
+        for position in np.flatnonzero(swallowed.to_numpy())[:100]:
+            lines = column.between(position, position + 1).strings()[0].splitlines()[1:]
+            if any(line.count(separator) >= named - 1 > 1 for line in lines):
+                raise InputError(
+                    f"Row {position + 1} of {table.name} opens a quotation mark that swallows the rows below it. "
+                    "Close it or remove it."
+                )

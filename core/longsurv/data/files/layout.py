@@ -1,0 +1,131 @@
+"""Finds the table in a grid of cells: its header, its units row, and the titles and notes around it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from longsurv.data.audit import finding
+from longsurv.data.cells.missing import MISSING_NUMBERS
+from longsurv.data.table import Column, Table, as_mask, folded, tidy
+from longsurv.model.arrays import Ints
+from longsurv.model.errors import InputError
+
+HEAD_ROWS = 200
+_FIGURE = re.compile(r"[<>≤≥=\s]*[-+−]?[.,]?\d[-+\d\s.,:/'eET%]*|\d\d?[- ]?[A-Za-z]{3}[- ]?\d{2,4}")
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|median|sd|min|max|count|gesamt|summe)\b.{0,20}", re.I)
+
+Cells = Sequence[str]
+
+
+def _filled(row: Cells) -> int:
+    return sum(map(bool, row))
+
+
+def _figures(row: Cells) -> int:
+    return sum(bool(_FIGURE.fullmatch(cell)) for cell in row)
+
+
+def find_header(head: Sequence[Cells]) -> int:
+    """The first well-filled row, unless that is data under a header with gaps."""
+    counts = [_filled(row) for row in head]
+    full = next(index for index, count in enumerate(counts) if count >= 0.8 * max(counts))
+    if _figures(head[full]):
+        above = [index for index in range(full) if counts[index] >= max(2, counts[full] / 2)]
+        wordy = [index for index in above if _figures(head[index]) < _figures(head[full]) / 2]
+        if wordy:
+            return min(wordy, key=lambda index: (-counts[index], index))
+    return full
+
+
+def _is_units_row(row: Cells, below: Sequence[Cells]) -> bool:
+    """Words, and no figure, above columns of figures."""
+    over_figures = [
+        cell
+        for place, cell in enumerate(row)
+        if folded(cell) not in MISSING_NUMBERS and _figures([other[place] for other in below]) > len(below) / 2
+    ]
+    return bool(over_figures) and not _figures(row)
+
+
+def _notes_at_foot(tail: Sequence[Cells], width: int) -> int:
+    for count, row in enumerate(reversed(tail)):
+        first = next((cell for cell in row if cell), "")
+        apart = _filled(row) <= 2 and any(not _filled(other) for other in tail[-count - 6 : -count - 1])
+        wordy = _filled(row) <= max(1, width / 2) and (not _figures(row) or (apart and not _figures([first])))
+        if not (wordy or _SUMMARY.fullmatch(first)):
+            return count
+    return 0
+
+
+def _names(header: Cells) -> list[str]:
+    names, seen = [], Counter[str]()
+    for place, cell in enumerate(header, 1):
+        name = wanted = tidy(cell) or f"Column {place}"
+        while name in names or (seen[wanted] and name in header):
+            seen[wanted] += 1
+            name = f"{wanted} ({seen[wanted] + 1})"
+        names.append(name)
+    return names
+
+
+def _cells(grid: Sequence[Column], positions: Ints) -> list[Cells]:
+    return list(zip(*(column.take(positions).strings() for column in grid), strict=True))
+
+
+def _repeated_headers(columns: Sequence[Column], header: Cells) -> Ints:
+    """Files joined end to end bring their headers along."""
+    for column, cell in zip(columns, header, strict=True):
+        if cell and column.text is not None:
+            suspects = np.flatnonzero(as_mask(pc.equal(column.text, cell)))[:1000]
+            return suspects.compress([row == header for row in _cells(columns, suspects)])
+    return np.empty(0, np.int64)
+
+
+def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Table:
+    """`grid` holds every cell from the file's first row on."""
+    rows = grid[0].rows if grid else np.empty(0, np.int64)
+    used = np.zeros(len(rows), bool)
+    for column in grid:
+        if not used.all():
+            used |= ~column.blank()
+    if header_row is not None:
+        if header_row > len(rows) or not used[header_row - 1]:
+            raise InputError(f"Row {header_row} of {name} is empty, so it cannot be the header.", "header_row")
+        filled = np.flatnonzero(used[header_row - 1 :]) + header_row - 1
+    else:
+        filled = np.flatnonzero(used)
+    if len(filled) < 2:
+        raise InputError(f"{name} holds no table: it needs a row of column names with rows of data below it.")
+
+    head = _cells(grid, filled[:HEAD_ROWS])
+    at = 0 if header_row else find_header(head[:-1])
+    header, body = head[at], filled[at + 1 :]
+    has_units = _is_units_row(head[at + 1], head[at + 2 : at + 22])
+    units = head[at + 1] if has_units else [""] * len(grid)
+    body = body[int(has_units) :]
+    tail = np.arange(max(body[0], len(rows) - 50), len(rows))
+    if footer := _notes_at_foot(_cells(grid, tail), _filled(header)):
+        body = body[body < tail[-footer]]
+    repeats = _repeated_headers(grid, header)
+    body = body[~np.isin(body, repeats)]
+
+    if not len(body):
+        raise InputError(f"{name} has column names in row {filled[at] + 1} and no data below them.", "header_row")
+    unbroken = body[-1] - body[0] + 1 == len(body)
+    columns = {}
+    for column, title, cell, unit in zip(grid, _names(header), header, units, strict=True):
+        part = column.between(body[0], body[-1] + 1) if unbroken else column.take(body)
+        if cell or not part.blank().all():
+            columns[title] = replace(part, name=title, unit=unit.strip("()[]"))
+    used[body] = used[filled[at]] = False
+    around = finding(
+        f"Rows around the table in {name}",
+        rows[used],
+        "Read as titles, units, notes or totals, and not as data.",
+        "header_row",
+    )
+    return Table(name, columns, rows[body], int(rows[filled[at]]), around)

@@ -1,0 +1,67 @@
+"""Cuts follow-up into the rows of a model. No row ever points to a visit made after it starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from longsurv.data.lines import latest_visit
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import Cohort
+from longsurv.model.errors import NotEstimable
+
+MOST_INTERVALS = 60_000_000
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """In order of person and time."""
+
+    person: Ints
+    start: Floats
+    stop: Floats
+    event: Flags
+    visit: Ints
+    """The latest visit at the start."""
+    number: Ints
+    """The interval's place on its grid, or among its person's."""
+
+
+def _end_to_end(cohort: Cohort, person: Ints, start: Floats, visit: Ints, number: Ints) -> Intervals:
+    last = np.diff(person, append=-1) != 0
+    stop = np.roll(start, -1)
+    stop[last] = cohort.exit[person[last]]
+    return Intervals(person, start, stop, last & cohort.event[person], visit, number)
+
+
+def _ranges(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """For each person, `counts` consecutive numbers from `first`."""
+    if counts.sum(dtype=float) > MOST_INTERVALS:
+        raise NotEstimable(f"This would need more than {MOST_INTERVALS:,} rows. Use longer intervals.")
+    person = np.repeat(np.arange(len(counts)), counts)
+    return person, np.arange(len(person)) + np.repeat(first - counts.cumsum() + counts, counts)
+
+
+def from_visits(cohort: Cohort, visits_needed: int = 1) -> Intervals:
+    """An interval from each visit, or from 0 for the last one before it."""
+    visits, everyone = cohort.visits, np.arange(len(cohort))
+    first = np.maximum(latest_visit(cohort, everyone, np.zeros(len(cohort))), visits.offsets[:-1] + visits_needed - 1)
+    person, visit = _ranges(first, np.maximum(visits.offsets[1:] - first, 0))
+    return _end_to_end(cohort, person, np.maximum(visits.time[visit], 0), visit, visit - first[person])
+
+
+def places_among(cohort: Cohort, times: Floats, ready: Floats) -> tuple[Ints, Ints]:
+    """Each person's first of `times` that is not before they are `ready`, and how many follow before their exit."""
+    first = np.searchsorted(times, ready - cohort.tolerance)
+    return first, np.maximum(np.searchsorted(times, cohort.exit - cohort.tolerance) - first, 0)
+
+
+def from_times(cohort: Cohort, times: Floats, ready: Floats) -> Intervals:
+    """An interval from each of `times`."""
+    person, number = _ranges(*places_among(cohort, times, ready))
+    return _end_to_end(cohort, person, times[number], latest_visit(cohort, person, times[number]), number)
+
+
+def grid(cohort: Cohort, length: float) -> Floats:
+    if cohort.exit.max() / length > MOST_INTERVALS:
+        raise NotEstimable(f"An interval of {length:g} years is too short for this follow-up. Use a longer one.")
+    return np.arange(np.ceil(cohort.exit.max() / length)) * length

@@ -1,0 +1,52 @@
+"""Each person's least-squares line up to any visit, with the residual variance held above that of rounding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from longsurv.kernels.visits import latest, running_lines
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import Cohort
+
+VISITS_FOR_A_LINE = 3
+
+
+def latest_visit(cohort: Cohort, person: Ints, at: Floats) -> Ints:
+    """The last visit at or before each time, or -1."""
+    return latest(cohort.visits.offsets, cohort.visits.time, person, at + cohort.tolerance)
+
+
+def last_visits(cohort: Cohort) -> Ints:
+    return cohort.visits.offsets[1:] - 1
+
+
+def third_visit_times(cohort: Cohort) -> Floats:
+    """Infinite for people with fewer."""
+    visits = cohort.visits
+    third = np.minimum(visits.offsets[:-1] + VISITS_FOR_A_LINE - 1, last_visits(cohort))
+    return np.where(visits.counts >= VISITS_FOR_A_LINE, visits.time[third], np.inf)
+
+
+@dataclass(frozen=True)
+class Lines:
+    sums: Floats
+    """A column per line: visits, mean time, mean value, spread of time, slope and RSS."""
+    floored: Flags
+
+    @property
+    def summaries(self) -> Floats:
+        """A row per line: level, slope and variability. Needs three visits."""
+        visits, mean_time, mean_value, _, slope, rss = self.sums
+        return np.column_stack([mean_value - slope * mean_time, slope, np.log(np.maximum(rss / (visits - 2), 1e-300))])
+
+
+def lines_through(cohort: Cohort, visit: Ints, resolution: float) -> Lines:
+    visits = cohort.visits
+    sums = np.empty((6, len(visit)))
+    sums[0] = visit - visits.offsets[visits.person[visit]] + 1
+    sums[1:] = running_lines(visits.offsets, visits.time, visits.value).take(visit, axis=0).T
+    step = resolution / np.exp(sums[2]) if cohort.log_marker else resolution
+    floor = np.maximum(sums[0] - 2, 0) * step**2 / 12
+    floored = (sums[5] <= floor) & (sums[0] >= VISITS_FOR_A_LINE)
+    sums[5] = np.maximum(sums[5], floor)
+    return Lines(sums, floored)

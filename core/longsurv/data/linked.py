@@ -1,0 +1,81 @@
+"""The visits table and the subjects table, with every row tied to its person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from longsurv.data.audit import Audit, finding
+from longsurv.data.cells import ids
+from longsurv.data.cells.numbers import NumberReader
+from longsurv.data.table import Column, Table, unknown_column
+from longsurv.model.arrays import Flags, Ints
+from longsurv.model.errors import InputError
+from longsurv.model.spec import ImportSpec
+
+
+@dataclass(frozen=True)
+class Part:
+    """One table, of the rows that have an ID."""
+
+    table: Table
+    person: Ints
+    numbers: NumberReader
+
+
+class Linked:
+    def __init__(self, tables: Sequence[Table], spec: ImportSpec, audit: Audit) -> None:
+        keys = [(spec.id, "id"), (spec.subjects_id or spec.id, "subjects_id")]
+        labels = [
+            ids.read_ids([table.column(name, option) for name in names], spec.blank_ids)
+            for table, (names, option) in zip(tables, keys, strict=False)
+        ]
+        people = ids.everyone(labels)
+        if not len(people):
+            raise InputError(f"Column “{spec.id[0]}” is empty. Choose the column that identifies a person.", "id")
+        self.ids = ids.shown(people).to_numpy(zero_copy_only=False)
+        self.parts: list[Part] = []
+        for table, label in zip(tables, labels, strict=True):
+            person = ids.positions(label, people)
+            audit.findings += table.findings
+            if not self.parts:
+                ids.note_lookalikes(people, person, table.rows, spec, audit)
+                audit.step("No ID", 0, int((person < 0).sum()))
+            title = f"Rows of {table.name} without an ID"
+            audit.findings += finding(title, table.rows[person < 0], "Left out.", "blank_ids", warn=True)
+            if (person < 0).any():
+                table, person = table.take(np.flatnonzero(person >= 0)), person[person >= 0]
+            self.parts.append(Part(table, person, NumberReader(table, spec, audit)))
+        self.visits = self.parts[0]
+        self.unlisted = self._note_unmatched(audit) if len(tables) > 1 else np.zeros(len(people), bool)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def among(self, person: Ints) -> Flags:
+        found = np.zeros(len(self), bool)
+        found[person] = True
+        return found
+
+    def _note_unmatched(self, audit: Audit) -> Flags:
+        """Returns who is absent from the subjects table."""
+        visits, subjects = self.parts
+        seen = [self.among(part.person) for part in self.parts]
+        if not (seen[0] & seen[1]).any():
+            raise InputError(
+                f"No ID of {visits.table.name}, such as “{self.ids[visits.person[0]]}”, is in {subjects.table.name}, "
+                f"whose IDs look like “{self.ids[subjects.person[0]]}”. Check the ID columns and their leading zeros.",
+                "subjects_id",
+            )
+        for part, other, there in ((visits, subjects, seen[1]), (subjects, visits, seen[0])):
+            title = f"IDs in {part.table.name} that are not in {other.table.name}"
+            rows = part.table.rows[~there[part.person]]
+            audit.findings += finding(title, rows, "Left out.", count=int((~there).sum()), warn=True)
+        return ~seen[1]
+
+    def find(self, name: str, option: str) -> tuple[Part, Column]:
+        """A column about people: from the subjects table if that has it."""
+        for part in reversed(self.parts):
+            if part.table.find(name) is not None:
+                return part, replace(part.table.column(name, option), name=name)
+        raise unknown_column(name, option, *(part.table for part in self.parts))

@@ -1,0 +1,108 @@
+"""One exit time and status per person, from rows that repeat them, give them once, or run from start to stop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from longsurv.data.audit import Audit, finding
+from longsurv.data.cells.categories import Categories, read_categories
+from longsurv.data.clock import extremes
+from longsurv.data.linked import Linked
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import CENSORED, COMPETING, EVENT, NEAR_TIE
+from longsurv.model.errors import InputError
+from longsurv.model.spec import ImportSpec
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """NaN where unknown."""
+
+    exit: Floats
+    status: Floats
+    disputed: Flags
+    """The people to leave out because their rows disagree."""
+    name: str
+
+
+def _meanings(found: Categories, spec: ImportSpec, audit: Audit) -> tuple[Floats, str]:
+    """The status that each level stands for, with NaN last for blanks; and the event's name."""
+    meaning = np.array([CENSORED] * len(found.levels) + [np.nan])
+    for option, status in (("competing_value", COMPETING), ("event_value", EVENT)):
+        for text in getattr(spec, option):
+            position = found.require(text, option)
+            if meaning[position] == COMPETING and status == EVENT:
+                raise InputError(f"“{text}” cannot be both the event and a competing event.", "competing_value")
+            meaning[position] = status
+    events = [level for level, status in zip(found.levels, meaning, strict=False) if status == EVENT]
+    censored = [level for level, status in zip(found.levels, meaning, strict=False) if status == CENSORED]
+    if len(censored) > 1:
+        rule = f"All of {', '.join(censored[:12])}{', …' * (len(censored) > 12)} count as censored."
+        title = f"Values of “{found.name}” that are not the event"
+        audit.findings += finding(title, np.empty(0, np.int64), rule, count=len(censored))
+    return meaning, f"{found.name} = {' or '.join(events)}"
+
+
+def _note_gaps(person: Ints, start: Floats, stop: Floats, rows: Ints, audit: Audit) -> None:
+    order = np.lexsort((start, person))
+    gap = (np.diff(person[order]) == 0) & (start[order][1:] > stop[order][:-1] + 1e-6)
+    rule = "The person counts as at risk through the gap, with the last value carried forward."
+    audit.findings += finding("Rows that start after the one before has stopped", rows[order][1:][gap], rule, warn=True)
+
+
+def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: ImportSpec, audit: Audit) -> Outcomes:
+    people = len(linked)
+    exit_part, exit_column = linked.find(spec.followup, "followup")
+    part, column = linked.find(spec.event, "event")
+    found = read_categories(column, spec, audit)
+    meaning, name = _meanings(found, spec, audit)
+    row_status = meaning[found.codes]
+    earliest, exit = extremes(exit_part.person, exit_time, people)
+    least, status = extremes(part.person, row_status, people)
+
+    two_exits = exit - earliest > NEAR_TIE * np.fmax(1, exit)
+    disputed = two_exits | (status > least)
+    rows = exit_column.rows[two_exits[exit_part.person]] if two_exits.any() else column.rows[disputed[part.person]]
+    if spec.start_stop and exit_part is linked.visits:
+        _note_gaps(exit_part.person, visit_time, exit_time, exit_column.rows, audit)
+    elif disputed.any():
+        if spec.disagreeing is None:
+            who = np.flatnonzero(two_exits if two_exits.any() else disputed)[0]
+            where, about = (exit_part, exit_column) if two_exits.any() else (part, column)
+            listed = ", ".join(map(str, about.rows[where.person == who][:8]))
+            raise InputError(
+                f"Column “{about.name}” differs between rows {listed}, which are all of person {linked.ids[who]}. "
+                f"Outcomes disagree for {disputed.sum():,} of {people:,} people. Correct them or choose a rule.",
+                "disagreeing",
+                {"first-event": "Take the first event, or else the last exit", "exclude": "Leave those people out"},
+            )
+        rule = "Left out." if spec.disagreeing == "exclude" else "The first event counts, or else the last exit."
+        title = "People whose outcome differs between rows"
+        audit.findings += finding(title, rows, rule, "disagreeing", count=int(disputed.sum()), warn=True)
+
+    if disputed.any() and (spec.start_stop or spec.disagreeing == "first-event"):
+        when = exit_time if part is exit_part else earliest[part.person]
+        when = np.where(np.isnan(when), exit[part.person], when)
+        ending = extremes(part.person, np.where(row_status > CENSORED, when, np.nan), people)[0]
+        ends_here = (row_status > CENSORED) & (when == ending[part.person])
+        how = extremes(part.person, np.where(ends_here, row_status, np.nan), people)[0]
+        exit, status = np.where(np.isnan(ending), exit, ending), np.where(np.isnan(ending), status, how)
+        disputed = np.zeros(people, bool)
+
+    blank = np.isnan(status) & ~np.isnan(exit)
+    if blank.any():
+        rows = column.rows[blank[part.person]]
+        if spec.blank_status is None and not (status == CENSORED).any():
+            raise InputError(
+                f"Column “{column.name}” is blank for {blank.sum():,} people, and nobody else is censored. "
+                "Does a blank mean that there was no event?",
+                "blank_status",
+                {"censored": "A blank means no event", "exclude": "A blank means unknown: leave them out"},
+            )
+        if spec.blank_status == "censored":
+            status[blank] = CENSORED
+        rule = "Counted as censored." if spec.blank_status == "censored" else "Left out."
+        audit.findings += finding(
+            "People with no status", rows, rule, "blank_status", count=int(blank.sum()), warn=True
+        )
+    return Outcomes(exit, status, disputed, spec.label.get(spec.event, name))

@@ -1,0 +1,69 @@
+"""Values that are probably mistakes, and markers that may want a log."""
+
+import numpy as np
+
+from longsurv.data.audit import Audit, finding
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.spec import ImportSpec
+
+_FAR = 8
+_SAMPLE = 20_000
+
+
+def _sample(values: Floats) -> Floats:
+    thinned = values[:: len(values) // _SAMPLE + 1]
+    return thinned[~np.isnan(thinned)]
+
+
+def _fences(values: Floats) -> tuple[float, float]:
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    sd = (high - low) / 2.56
+    return (middle - _FAR * sd, middle + _FAR * sd) if sd else (-np.inf, np.inf)
+
+
+def _far_out(values: Floats) -> Flags:
+    """Many robust SDs from the median; on the log scale as well, so that a long right tail is not suspect."""
+    sample = _sample(values)
+    if len(sample) < 20:
+        return np.zeros(len(values), bool)
+    low, high = _fences(sample)
+    if np.quantile(sample, 0.1) > 0:
+        high = max(high, np.exp(min(_fences(np.log(sample[sample > 0]))[1] - 1, 700)))
+    return (values < low) | (values > high)
+
+
+def outside_range(name: str, values: Floats, rows: Ints, spec: ImportSpec, audit: Audit) -> Flags:
+    """The values outside the user's range. Without a range there are none, but suspects get a card."""
+    if name not in spec.range:
+        if (far := _far_out(values)).any():
+            listed = ", ".join(f"{value:g}" for value in np.unique(values[far])[::-1][:5])
+            rule = f"Kept as they are: {listed}. Set a range to count such values as missing."
+            audit.findings += finding(f"Implausible values of “{name}”", rows[far], rule, "range", name, warn=True)
+        return np.zeros(len(values), bool)
+    low, high = spec.range[name]
+    outside = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
+    audit.findings += finding(
+        f"Values of “{name}” outside its range", rows[outside], "Counted as missing.", "range", name
+    )
+    return outside
+
+
+def _skewness(values: Floats) -> float:
+    centred = values - values.mean()
+    return float(np.mean(centred**3) / np.mean(centred**2) ** 1.5)
+
+
+def note_skew(name: str, values: Floats, audit: Audit) -> None:
+    sample = _sample(values)
+    if values.min() > 0 and np.ptp(sample) > 1e-6 * sample.max():
+        skewness, logged = _skewness(sample), _skewness(np.log(sample))
+        if skewness > 1.5 and abs(logged) < skewness / 2:
+            rule = f"Analysed as it is. Its skewness is {skewness:.1f}, and {logged:.1f} after taking logs."
+            audit.findings += finding(
+                f"“{name}” is skewed and may want a log",
+                np.empty(0, np.int64),
+                rule,
+                "log_marker",
+                count=len(values),
+                warn=True,
+            )

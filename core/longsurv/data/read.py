@@ -1,0 +1,46 @@
+"""Chooses the reader for a file. Each is imported when needed, to keep start-up short."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from longsurv.data.table import Table
+from longsurv.model.source import SUFFIXES, Source, read_bytes
+from longsurv.model.spec import FileSpec
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def _read(name: str, content: bytes, spec: FileSpec, head_only: bool) -> Table:
+    suffix = Path(name).suffix.lower()
+    if suffix in SUFFIXES["statistical"]:
+        from longsurv.data.files import statistical
+
+        return statistical.read(name, content, suffix, spec.encoding, head_only)
+    # Going by content, since hospital systems give the name .xls to text.
+    if content.startswith(_WORKBOOK_STARTS):
+        from longsurv.data.files import workbook
+
+        return workbook.read(name, content, spec, head_only)
+    from longsurv.data.files import delimited
+
+    if head_only and len(content) > delimited.HEAD_BYTES:
+        content = content[: content.rfind(b"\n", 0, delimited.HEAD_BYTES) & ~1 or delimited.HEAD_BYTES]
+    return delimited.read(name, content, spec)
+
+
+def read_table(source: Source, spec: FileSpec) -> Table:
+    return replace(_read(source.name, source.content, spec, head_only=False), digest=source.digest)
+
+
+def read_head(file: Path | Source, spec: FileSpec) -> Table:
+    """The first rows, in a time that does not depend on how many follow."""
+    if isinstance(file, Source):
+        return _read(file.name, file.content, spec, head_only=True)
+    content = read_bytes(file, 2**20)
+    if file.suffix.lower() in SUFFIXES["statistical"] or content.startswith(_WORKBOOK_STARTS):
+        content = read_bytes(file)
+    return _read(file.name, content, spec, head_only=True)
+
+
+def subjects_spec(spec: FileSpec) -> FileSpec:
+    return FileSpec(sheet=spec.subjects_sheet, header_row=spec.subjects_header_row, encoding=spec.encoding)

@@ -1,0 +1,137 @@
+"""A file's table before any cell has been given a meaning."""
+
+import difflib
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import Finding
+from longsurv.model.errors import InputError
+
+UNCOMPUTED = "#UNCOMPUTED!"
+"""Stands in a cell whose formula has no stored result."""
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split())
+
+
+def folded(text: str) -> str:
+    return tidy(text).casefold()
+
+
+def as_mask(array: pa.Array) -> Flags:
+    return np.asarray(array.to_numpy(zero_copy_only=False), dtype=bool)
+
+
+def number_text(number: float) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) < 1e18 else f"{number:.15g}"
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cells that the file stores as numbers are in `typed` (NaN elsewhere); all others are in `text` ("" elsewhere)."""
+
+    name: str
+    rows: Ints
+    text: pa.Array | pa.ChunkedArray | None = None
+    typed: Floats | None = None
+    label: str = ""
+    unit: str = ""
+    value_labels: dict[str, str] = field(default_factory=dict)
+
+    def take(self, positions: Ints) -> "Column":
+        text = None if self.text is None else self.text.take(positions)
+        typed = None if self.typed is None else self.typed[positions]
+        return replace(self, rows=self.rows[positions], text=text, typed=typed)
+
+    def between(self, start: int, stop: int) -> "Column":
+        text = None if self.text is None else self.text[start:stop]
+        typed = None if self.typed is None else self.typed[start:stop]
+        return replace(self, rows=self.rows[start:stop], text=text, typed=typed)
+
+    def distinct(self) -> tuple[Ints, pa.Array]:
+        """Every cell as a position in an array of trimmed texts, which may repeat."""
+        codes, texts = np.zeros(len(self.rows), np.int64), pa.array([""], pa.large_string())
+        if self.text is not None and len(codes):
+            whole = self.text.combine_chunks() if isinstance(self.text, pa.ChunkedArray) else self.text
+            encoded = whole.dictionary_encode()
+            codes = encoded.indices.to_numpy().astype(np.int64)
+            texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\u200b\ufeff")
+        if self.typed is not None:
+            known = ~np.isnan(self.typed)
+            encoded = pa.array(self.typed[known]).dictionary_encode()
+            codes[known] = len(texts) + encoded.indices.to_numpy()
+            spelled = [number_text(number) for number in encoded.dictionary.to_pylist()]
+            texts = pa.concat_arrays([texts, pa.array(spelled, pa.large_string())])
+        return codes, texts
+
+    def strings(self) -> list[str]:
+        codes, texts = self.distinct()
+        return list(texts.take(codes).to_pylist())
+
+    def blank(self) -> Flags:
+        blank = np.ones(len(self.rows), bool) if self.typed is None else np.isnan(self.typed)
+        if self.text is not None:
+            blank &= as_mask(pc.or_(pc.equal(self.text, ""), pc.utf8_is_space(self.text)))
+        return blank
+
+    def complaint(self, bad: Flags, problem: str) -> str:
+        """Names the column, and the first bad cell with its row."""
+        first = np.flatnonzero(bad)[:1]
+        others = int(bad.sum()) - 1
+        more = f" (as in {others:,} more row{'s' * (others > 1)})" if others else ""
+        return (
+            f"Column “{self.name}”, row {self.rows[first[0]]}: “{self.take(first).strings()[0][:60]}” {problem}{more}."
+        )
+
+    def check_computed(self) -> None:
+        if self.text is not None and self.typed is not None and (bad := as_mask(pc.equal(self.text, UNCOMPUTED))).any():
+            raise InputError(
+                f"Column “{self.name}”, row {self.rows[bad][0]}: a formula was saved without its result. "
+                "Open the workbook in Excel or LibreOffice, let it calculate, and save it again."
+            )
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: dict[str, Column]
+    rows: Ints
+    """Each row's number in the file."""
+    header_row: int | None = None
+    findings: tuple[Finding, ...] = ()
+    sheets: tuple[str, ...] = ()
+    sheet: str | None = None
+    separator: str | None = None
+    digest: str = ""
+
+    def find(self, name: str) -> Column | None:
+        if name in self.columns:
+            return self.columns[name]
+        alike = [column for key, column in self.columns.items() if folded(key) == folded(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str, option: str) -> Column:
+        if (column := self.find(name)) is None:
+            raise unknown_column(name, option, self)
+        column.check_computed()
+        return column
+
+    def take(self, positions: Ints) -> "Table":
+        columns = {name: column.take(positions) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[positions])
+
+
+def unknown_column(name: str, option: str, *tables: Table) -> InputError:
+    names = [key for table in tables for key in table.columns]
+    close = difflib.get_close_matches(name, names, 1)
+    hint = f" Did you mean “{close[0]}”?" if close else ""
+    sheets = [sheet for table in tables for sheet in table.sheets if sheet != table.sheet]
+    elsewhere = f" Other sheets: {', '.join(sheets)}." if sheets else ""
+    listed = ", ".join(key[:40] for key in names[:40]) + ", …" * (len(names) > 40)
+    where = " or ".join(table.name for table in tables)
+    return InputError(f"There is no column “{name}” in {where}.{hint} The columns are: {listed}.{elsewhere}", option)

@@ -1,0 +1,188 @@
+"""Covariates: their baseline values and histories, after the user's grouping, merging and filtering."""
+
+import operator
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from longsurv.data.audit import Audit, finding
+from longsurv.data.cells.categories import Categories, kind_of, read_categories
+from longsurv.data.linked import Linked, Part
+from longsurv.data.plausibility import outside_range
+from longsurv.data.shapes import laboratory_test
+from longsurv.data.table import Column, folded
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import NEAR_TIE, Covariate, Name, Series
+from longsurv.model.errors import InputError
+from longsurv.model.spec import ImportSpec
+
+MOST_LEVELS = 100
+_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def name_of(key: str, column: Column, spec: ImportSpec) -> Name:
+    return Name(key, spec.label.get(key) or column.label or key, spec.unit.get(key, column.unit))
+
+
+def time_order(person: Ints, time: Floats) -> Ints:
+    """The rows that have a time, by person and time, and otherwise as in the file."""
+    timed = np.flatnonzero(~np.isnan(time))
+    order = timed[np.argsort(person[timed], kind="stable")]
+    if ((np.diff(time[order]) < 0) & (np.diff(person[order]) == 0)).any():
+        order = timed[np.argsort(time[timed], kind="stable")]
+        order = order[np.argsort(person[order], kind="stable")]
+    return order
+
+
+def new_moment(person: Ints, time: Floats) -> Flags:
+    """Of rows in time order, those that are a person's first at their time."""
+    new = np.ones(len(person), bool)
+    new[1:] = (person[1:] != person[:-1]) | (np.diff(time) > NEAR_TIE)
+    return new
+
+
+class Variables:
+    def __init__(self, linked: Linked, visit_time: Floats, spec: ImportSpec, audit: Audit) -> None:
+        self._linked, self._spec, self._audit = linked, spec, audit
+        self._visit_time = visit_time
+        self._orders: dict[int, tuple[Ints, Ints, Floats, Floats]] = {}
+
+    def _locate(self, key: str, option: str) -> tuple[Part, Column, Ints | None]:
+        visits = self._linked.visits
+        in_tables = any(part.table.find(key) for part in self._linked.parts)
+        if not in_tables and (test := laboratory_test(visits.table, self._spec, key)):
+            return visits, replace(test[0], name=key), test[1]
+        return *self._linked.find(key, option), None
+
+    def _in_order(self, part: Part) -> tuple[Ints, Ints, Floats, Floats]:
+        """The order of a table's rows, their people and times, and when each person's baseline is."""
+        if id(part) not in self._orders:
+            time = self._visit_time if part is self._linked.visits else np.zeros(len(part.person))
+            order = time_order(part.person, time)
+            person, time = part.person[order], time[order]
+            first = np.diff(person, prepend=-1) > 0
+            baseline = np.zeros(len(self._linked))
+            baseline[person[first]] = np.maximum(time[first], 0)
+            self._orders[id(part)] = order, person, time, baseline + NEAR_TIE
+        return self._orders[id(part)]
+
+    def _values(self, key: str, part: Part, column: Column) -> tuple[Floats, Categories | None]:
+        spec = self._spec
+        kind = "category" if key in spec.categorical else kind_of(column, spec.missing)
+        if key in spec.numeric or key in spec.group or kind in ("number", "empty"):
+            values = part.numbers.read(column)
+            values[outside_range(key, values, column.rows, spec, self._audit)] = np.nan
+            return values, None
+        if kind == "date":
+            raise InputError(f"“{key}” holds dates, which cannot be a covariate. Use an age or a year.", "adjust")
+        found = read_categories(column, spec, self._audit)
+        if len(found.levels) > MOST_LEVELS:
+            raise InputError(
+                f"“{key}” has {len(found.levels):,} categories, and a covariate can have {MOST_LEVELS}.", "adjust"
+            )
+        return np.where(found.codes < 0, np.nan, found.codes), found
+
+    def _read(self, key: str, option: str, updated: bool) -> tuple[Covariate, Categories | None]:
+        part, column, positions = self._locate(key, option)
+        values, found = self._values(key, part, column)
+        if positions is not None:
+            values, test_values = np.full(len(part.person), np.nan), values
+            values[positions] = test_values
+        order, person, time, baseline_time = self._in_order(part)
+        wanted = np.arange(len(order)) if updated else np.flatnonzero(time <= baseline_time[person])
+        wanted = wanted[~np.isnan(values[order[wanted]])]
+        order, person, time = order[wanted], person[wanted], time[wanted]
+        values = values[order]
+
+        starts = np.flatnonzero(new_moment(person, time))
+        if len(starts) < len(values):
+            least, greatest = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+            rule = "The first in sorted order is used." if found else "The midpoint is used."
+            rows = part.table.rows[order[starts[least < greatest]]]
+            self._audit.findings += finding(f"Two values of “{key}” at one time", rows, rule, warn=True)
+            person, time, values = person[starts], time[starts], least if found else (least + greatest) / 2
+        early = np.flatnonzero(time <= baseline_time[person])
+        last = early[np.diff(person[early], append=-1) != 0]
+        baseline = np.full(len(self._linked), np.nan)
+        baseline[person[last]] = values[last]
+        history = Series.of(person, time, values, len(baseline)) if updated else None
+        return Covariate(name_of(key, column, self._spec), baseline, found.levels if found else (), 0, history), found
+
+    def covariate(self, key: str, updated: bool) -> Covariate:
+        spec = self._spec
+        covariate, found = self._read(key, "adjust", updated)
+        if key in spec.group:
+            covariate = _grouped(covariate, spec.group[key])
+        elif key in spec.merge and found:
+            covariate = _merged(covariate, found, spec.merge[key])
+        elif key in spec.merge or (key in spec.reference and not found):
+            raise InputError(f"“{key}” is a number and has no levels. Mark it as categorical.", "categorical")
+        if key not in spec.reference:
+            return covariate
+        wanted = spec.reference[key]
+        if found and (position := found.find(wanted)) is not None:
+            wanted = found.levels[position]
+        for position, level in enumerate(covariate.levels):
+            if folded(wanted) in (folded(level), *map(folded, level.split(" or "))):
+                return replace(covariate, reference=position)
+        raise InputError(
+            f"“{key}” has no level “{wanted}”. Its levels are: {', '.join(covariate.levels)}.", "reference"
+        )
+
+    def satisfies(self, condition: str) -> Flags:
+        """Nobody satisfies a condition on a value that they lack."""
+        if not (match := _CONDITION.fullmatch(condition)):
+            raise InputError(f"“{condition}” is not a condition such as age>=50 or sex=f.", "filter")
+        key, sign, wanted = match.groups()
+        covariate, found = self._read(key, "filter", updated=False)
+        if found and sign in _ORDERINGS:
+            raise InputError(f"“{key}” is categorical, so compare it with = or !=.", "filter")
+        try:
+            targets = [found.require(text, "filter") if found else float(text) for text in wanted.split("|")]
+        except InputError:
+            raise
+        except ValueError:
+            raise InputError(f"“{key}” is a number, and “{wanted}” is not.", "filter") from None
+        if sign in _ORDERINGS:
+            return np.asarray(_ORDERINGS[sign](covariate.baseline, targets[0]))
+        return np.isin(covariate.baseline, targets, invert=sign == "!=") & ~np.isnan(covariate.baseline)
+
+
+def _recoded(covariate: Covariate, cuts: Floats, codes: Floats, levels: list[str]) -> Covariate:
+    def recode(values: Floats) -> Floats:
+        return np.where(np.isnan(values), np.nan, codes[np.searchsorted(cuts, values, side="right")])
+
+    history = covariate.history and replace(covariate.history, value=recode(covariate.history.value))
+    return replace(covariate, baseline=recode(covariate.baseline), levels=tuple(levels), history=history)
+
+
+def _grouped(covariate: Covariate, cuts: tuple[float, ...]) -> Covariate:
+    if not 0 < len(cuts) < MOST_LEVELS:
+        raise InputError(f"Give from 1 to {MOST_LEVELS - 1} cuts for “{covariate.name.key}”.", "group")
+    levels = [f"<{cuts[0]:g}", *(f"{low:g} to <{high:g}" for low, high in pairwise(cuts)), f"≥{cuts[-1]:g}"]
+    return _recoded(covariate, np.array(cuts), np.arange(len(levels), dtype=float), levels)
+
+
+def _merged(covariate: Covariate, found: Categories, groups: tuple[str, ...]) -> Covariate:
+    leader = np.arange(len(found.levels))
+    for group in groups:
+        members = leader[[found.require(text, "merge") for text in group.split("|")]]
+        leader[np.isin(leader, members)] = members.min()
+    leaders, codes = np.unique(leader, return_inverse=True)
+    levels = [" or ".join(np.array(found.levels)[leader == first]) for first in leaders]
+    return _recoded(covariate, np.arange(1.0, len(leader)), codes.astype(float), levels)
+
+
+def standardised(covariate: Covariate) -> Covariate:
+    name, sd = covariate.name, float(covariate.baseline.std())
+    if covariate.levels:
+        raise InputError(f"“{name.key}” is categorical and cannot be standardised.", "standardise")
+    if not sd:
+        return covariate
+    mean, sd = covariate.baseline.mean(), float(covariate.baseline.std(ddof=1))
+    history = covariate.history and replace(covariate.history, value=(covariate.history.value - mean) / sd)
+    name = replace(name, unit=f"SD of {sd:.3g} {name.unit}".strip())
+    return replace(covariate, name=name, baseline=(covariate.baseline - mean) / sd, history=history)

@@ -1,0 +1,1 @@
+"""Numerical fitting on plain arrays. Nothing here knows of cohorts, labels or messages."""

@@ -1,0 +1,1 @@
+"""The joint model of a marker and an event, by maximum likelihood."""

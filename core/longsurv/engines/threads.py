@@ -1,0 +1,22 @@
+"""The threads that kernels run on."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, "longsurv-kernel")
+
+
+def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """In the order of `items`, so that sums of the results do not depend on the number of cores."""
+    return list(map(function, items) if len(items) < 2 else _pool().map(function, items))

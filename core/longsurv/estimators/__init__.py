@@ -1,0 +1,17 @@
+"""How each method of `model.methods` is fitted."""
+
+from longsurv.estimators import current, joint, summaries
+from longsurv.estimators.base import Estimator
+
+ESTIMATORS: dict[str, Estimator] = {
+    "joint": joint.JOINT,
+    "rc": joint.CALIBRATION,
+    "landmark": summaries.LANDMARK,
+    "td-cox": summaries.UPDATED,
+    "naive": summaries.NAIVE,
+    "tdcm": current.TIME_DEPENDENT,
+    "csp-adjusted": current.pooled("cox", adjusted=True),
+    "csp-unadjusted": current.pooled("cox", adjusted=False),
+    "plr-adjusted": current.pooled("logistic", adjusted=True),
+    "plr-unadjusted": current.pooled("logistic", adjusted=False),
+}

@@ -1,0 +1,90 @@
+"""What an estimator is, and the messages that several of them give."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from longsurv.data.lines import Lines
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Flags, Floats
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Fit, Message, Term
+
+_EVENTS_PER_PARAMETER = 10
+_RELIABLE_VISITS = 7
+
+
+def everyone(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
+    return {}
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Both functions get an analysis whose defaults have been filled in."""
+
+    fit: Callable[[Cohort, Analysis], Fit]
+    """Raises NotEstimable if there is nothing to report."""
+    excludes: Callable[[Cohort, Analysis], dict[str, Flags]] = everyone
+    """The people whom it cannot use, by reason. Cheap."""
+
+
+def named(term: Term) -> str:
+    return f"“{term.covariate} = {term.level}”" if term.level else f"“{term.covariate or term.key}”"
+
+
+def why_infinite(term: Term, values: Floats, reference: Flags, event: Flags) -> str:
+    """`reference` marks the rows against which the term is compared."""
+    if not event[reference].any() and term.reference:
+        cause = f"nobody in the reference category “{term.reference}” had the event. Merge it or choose another"
+    elif np.ptp(values[event]) == 0 and len(np.unique(values)) == 2:
+        without = values[values != values[event][0]][0]
+        who = "in that category" if term.level and without else f"with the value {without:g}"
+        cause = f"nobody {who} had the event. Merge the category or leave the covariate out"
+    else:
+        cause = "it separates those with and without the event, so its ratio is infinite. Use fewer covariates"
+    return f"{named(term)} is not estimable: {cause}."
+
+
+def why_redundant(term: Term, constant: bool) -> str:
+    cause = "has one value for everyone in this model" if constant else "is collinear with the terms before it"
+    return f"{named(term)} is not estimable, because it {cause}. The model was fitted without it."
+
+
+def few_events(events: int, parameters: int) -> Iterator[Message]:
+    if events < _EVENTS_PER_PARAMETER * parameters:
+        yield Message(
+            f"There are {events} events for {parameters} coefficients. With fewer than {_EVENTS_PER_PARAMETER} "
+            "events each, ratios and their intervals are unreliable.",
+            "warning",
+        )
+
+
+def few_visits(lines: Lines) -> Iterator[Message]:
+    if (median := float(np.median(lines.sums[0]))) < _RELIABLE_VISITS:
+        yield Message(
+            f"The summaries rest on a median of {median:g} visits. With fewer than about {_RELIABLE_VISITS}, "
+            "two-stage methods misjudge the ratio for variability, usually towards 1 (Gao et al. 2022).",
+            "warning",
+        )
+
+
+def hardly_varies(lines: Lines) -> str | None:
+    lined = int((lines.sums[0] > 2).sum())
+    if lined - lines.floored.sum() > 0.05 * lined:
+        return None
+    return (
+        f"The marker hardly varies within people: {lines.floored.sum():,} of {lined:,} lines fit to within rounding, "
+        "so variability is not estimable. If it is measured more finely than that, set the resolution."
+    )
+
+
+def floored(lines: Lines, resolution: float) -> Iterator[Message]:
+    if count := int(lines.floored.sum()):
+        lined = int((lines.sums[0] > 2).sum())
+        decisive = count > 0.2 * lined
+        yield Message(
+            f"{count:,} of {lined:,} lines fit to within rounding; their residual variance was raised to that of "
+            f"rounding to {resolution:.4g}." + " This floor decides the estimate for variability." * decisive,
+            "warning" if decisive else "note",
+        )

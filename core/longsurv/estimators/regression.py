@@ -1,0 +1,91 @@
+"""The last stage of every method but the joint model: a Cox or logistic regression on prepared rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from longsurv.data.design import Design
+from longsurv.engines.cox import CoxModel
+from longsurv.engines.newton import Problem, Regression
+from longsurv.estimators.base import few_events, named, why_infinite, why_redundant
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.errors import NotEstimable
+from longsurv.model.fit import Estimate, Fit, Message, Summaries
+
+Link = Literal["cox", "logistic"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """In order of person."""
+
+    person: Ints
+    start: Floats
+    stop: Floats
+    event: Flags
+    design: Design
+    summaries: Summaries
+    strata: Ints | None = None
+    robust: bool = False
+    link: Link = "cox"
+    messages: tuple[Message, ...] = ()
+
+
+def judged(design: Design, event: Flags, problems: dict[int, Problem]) -> Iterator[tuple[int, Message]]:
+    """The columns that give no estimate, each with the reason."""
+    for column, term in enumerate(design.terms):
+        siblings = [place for place, other in enumerate(design.terms) if other.covariate == term.covariate]
+        if not any(place in problems for place in siblings):
+            continue
+        reference = np.count_nonzero(design.x[:, siblings], axis=1) == 0
+        if term.reference and not reference.any():
+            text = f"{named(term)} is not estimable: nobody in this model has the reference, “{term.reference}”."
+        elif column not in problems:
+            continue
+        elif problems[column] == "infinite":
+            text = why_infinite(term, design.x[:, column], reference, event)
+        else:
+            text = why_redundant(term, problems[column] == "constant")
+        yield column, Message(text, "error")
+
+
+def _solve(rows: Rows, analysis: Analysis) -> Regression:
+    if rows.link == "logistic":
+        # statsmodels takes half a second to import, which only these methods should pay.
+        from longsurv.engines.logistic import fit_logistic
+
+        if rows.event.all():
+            raise NotEstimable("Every interval ends in the event, so there are no odds. Use shorter intervals.")
+        return fit_logistic(rows.design.x, rows.event)
+    model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x, strata=rows.strata, ties=analysis.ties)
+    return model.fit(rows.person if rows.robust else None)
+
+
+def regress(rows: Rows, analysis: Analysis) -> Fit:
+    if not rows.event.any():
+        raise NotEstimable("There are no events in the follow-up that this method can use.")
+    result = _solve(rows, analysis)
+    terms = rows.design.terms
+    refused = dict(judged(rows.design, rows.event, result.problems))
+    se = np.sqrt(abs(np.diag(result.covariance)))
+    events = len(np.unique(rows.person[rows.event]))
+    values = rows.summaries.values
+    return Fit(
+        method="",
+        estimates=tuple(
+            Estimate(term) if column in refused else Estimate.wald(term, result.beta[column], se[column])
+            for column, term in enumerate(terms)
+        ),
+        subjects=int(np.count_nonzero(np.diff(rows.person))) + 1,
+        events=events,
+        rows=len(rows.person),
+        messages=(*refused.values(), *rows.messages, *few_events(events, len(terms))),
+        statistics={"Log-likelihood" if rows.link == "logistic" else "Log partial likelihood": float(result.loglik)},
+        spread={
+            term.key: float(column.std(ddof=len(column) > 1)) for term, column in zip(terms, values.T, strict=False)
+        },
+        summaries=rows.summaries,
+    )

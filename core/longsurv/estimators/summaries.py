@@ -1,0 +1,86 @@
+"""Gao's sample-based methods: least-squares level, slope and variability as covariates of a Cox model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from longsurv.data.design import design
+from longsurv.data.intervals import Intervals, from_times, from_visits, places_among
+from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through, third_visit_times
+from longsurv.estimators.base import Estimator, few_visits, floored, hardly_varies
+from longsurv.estimators.regression import Rows, regress
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Flags
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Fit, Message, Summaries
+from longsurv.model.methods import SUMMARY_TERMS
+
+
+def _excludes(cohort: Cohort, times: tuple[float, ...] | None = None, kind: str = "") -> dict[str, Flags]:
+    reasons = {"Fewer than three visits": cohort.visits.counts < VISITS_FOR_A_LINE}
+    if times is not None:
+        _, counts = places_among(cohort, np.array(times), third_visit_times(cohort))
+        reasons[f"Not at risk with three visits at any {kind}"] = counts == 0
+    return reasons
+
+
+def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, shown: Flags, basis: str, updating: bool) -> Rows:
+    """`shown` picks one row per person to describe the summaries."""
+    resolution = analysis.resolution or 0.0
+    lines = lines_through(cohort, spans.visit, resolution)
+    values = lines.summaries
+    columns = dict(zip(SUMMARY_TERMS, values.T, strict=True))
+    if flat := hardly_varies(lines):
+        del columns["variability"]
+    messages = [Message(flat, "error")] if flat else [*floored(lines, resolution), *few_visits(lines)]
+    matrix = design(cohort, analysis.adjust, spans.person, columns, spans.start if updating else None)
+    summaries = Summaries(spans.person[shown], values[shown], basis)
+    return Rows(spans.person, spans.start, spans.stop, spans.event, matrix, summaries, messages=tuple(messages))
+
+
+def _naive(cohort: Cohort, analysis: Analysis) -> Fit:
+    person = np.flatnonzero(cohort.visits.counts >= VISITS_FOR_A_LINE)
+    zeros = np.zeros(len(person))
+    spans = Intervals(person, zeros, cohort.exit[person], cohort.event[person], last_visits(cohort)[person], 0 * person)
+    return regress(_rows(cohort, analysis, spans, zeros == 0, "all visits", updating=False), analysis)
+
+
+def _empty_landmarks(times: tuple[float, ...], spans: Intervals) -> Iterator[Message]:
+    at_risk = np.bincount(spans.number, minlength=len(times))
+    events = np.bincount(spans.number, spans.event, minlength=len(times))
+    for empty, cause in ((at_risk == 0, "nobody is at risk with three visits"), (events == 0, "no event follows")):
+        if listed := ", ".join(f"{time:g}" for time in np.array(times)[empty]):
+            yield Message(f"The landmark at {listed} years adds nothing: {cause}.", "warning")
+        events[empty] = 1
+
+
+def _landmark(cohort: Cohort, analysis: Analysis) -> Fit:
+    assert analysis.landmarks is not None
+    spans = from_times(cohort, np.array(analysis.landmarks), third_visit_times(cohort))
+    remaining = cohort.exit[spans.person] - spans.start
+    horizon = analysis.horizon or np.inf
+    event = cohort.event[spans.person] & (remaining <= horizon + cohort.tolerance)
+    spans = replace(spans, stop=np.minimum(remaining, horizon), event=event)
+    used = np.flatnonzero(np.bincount(spans.number))
+    middle = used[(len(used) - 1) // 2]
+    basis = f"visits up to {analysis.landmarks[middle]:g} years"
+    rows = _rows(cohort, analysis, spans, spans.number == middle, basis, updating=True)
+    messages = (*_empty_landmarks(analysis.landmarks, spans), *rows.messages)
+    start = np.zeros(len(remaining))
+    return regress(replace(rows, start=start, strata=spans.number, robust=True, messages=messages), analysis)
+
+
+def _updated(cohort: Cohort, analysis: Analysis) -> Fit:
+    if analysis.update_times is None:
+        spans = from_visits(cohort, VISITS_FOR_A_LINE)
+    else:
+        spans = from_times(cohort, np.array(analysis.update_times), third_visit_times(cohort))
+    middle = np.quantile(spans.start, 0.5, method="lower")
+    shown = (spans.start <= middle + cohort.tolerance) & (middle + cohort.tolerance < spans.stop)
+    return regress(_rows(cohort, analysis, spans, shown, f"visits up to {middle:.3g} years", updating=True), analysis)
+
+
+NAIVE = Estimator(_naive, lambda cohort, _: _excludes(cohort))
+LANDMARK = Estimator(_landmark, lambda cohort, analysis: _excludes(cohort, analysis.landmarks, "landmark"))
+UPDATED = Estimator(_updated, lambda cohort, analysis: _excludes(cohort, analysis.update_times, "update time"))

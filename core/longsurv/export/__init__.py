@@ -1,0 +1,1 @@
+"""Renders a report to files and to the terminal."""

@@ -1,0 +1,186 @@
+"""A report as an Excel workbook: a sheet per section, in journal style, one page wide."""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from openpyxl import Workbook
+from openpyxl.drawing.image import Image
+from openpyxl.drawing.spreadsheet_drawing import SpreadsheetDrawing
+from openpyxl.styles import Alignment, Border, Font, Side
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.worksheet.pagebreak import Break
+from openpyxl.worksheet.properties import PageSetupProperties
+from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.writer.excel import ExcelWriter
+
+from longsurv.export import figures
+from longsurv.export.text import printable
+from longsurv.model.errors import InputError
+from longsurv.model.fit import Message
+from longsurv.model.report import Block, Cell, Data, Figure, Headline, Report, Section, Table
+
+_MOST_ROWS = 1_048_576
+_WIDEST_COLUMN = 66
+_NARROWEST_SHEET = 84
+_FIGURE_SHEET = 138
+_LINE = 15.0
+_PIXELS_PER_ROW = 20
+_RULE = Side(style="thin")
+_FONTS = {
+    "title": Font(name="Calibri", size=12, bold=True),
+    "headline": Font(name="Calibri", size=13, bold=True),
+    "plain": Font(name="Calibri", size=11),
+    "total": Font(name="Calibri", size=11, bold=True),
+    "heading": Font(name="Calibri", size=11, bold=True, italic=True),
+    "muted": Font(name="Calibri", size=11, color="666666"),
+    "note": Font(name="Calibri", size=9, color="444444"),
+    "warning": Font(name="Calibri", size=10, color="8A5A00"),
+    "error": Font(name="Calibri", size=10, color="B3261E"),
+}
+
+
+def _longest_line(text: str) -> int:
+    return max(map(len, text.split("\n")))
+
+
+def _widths(blocks: Sequence[Block]) -> list[float]:
+    widths: dict[int, float] = {}
+    for block in blocks:
+        rows: list[Sequence[Cell]] = []
+        if isinstance(block, Table):
+            rows = [block.header, *(row.cells for row in block.rows if row.style != "heading")]
+        elif isinstance(block, Data):
+            rows = [list(block.columns), *(row for row, _ in zip(block.rows(), range(200), strict=False))]
+        for row in rows:
+            for place, cell in enumerate(row):
+                length = 11 if isinstance(cell, float) else _longest_line(str(cell or ""))
+                widths[place] = max(widths.get(place, 8), min(length + 2.5, _WIDEST_COLUMN))
+    fitted = list(widths.values()) or [0.0]
+    least = _FIGURE_SHEET if any(isinstance(block, Figure) for block in blocks) else _NARROWEST_SHEET
+    spare = max(0, least - sum(fitted))
+    return [width + spare / len(fitted) for width in fitted]
+
+
+class _Sheet:
+    def __init__(self, sheet: Worksheet, section: Section) -> None:
+        self._sheet, self._row = sheet, 0
+        self._widths = _widths(section.blocks)
+        for place, width in enumerate(self._widths, 1):
+            sheet.column_dimensions[get_column_letter(place)].width = width
+        sheet.sheet_view.showGridLines = False
+        sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+        sheet.page_setup.fitToHeight = 0
+        sheet.page_setup.orientation = "landscape" if sum(self._widths) > 105 else "portrait"
+        for block in section.blocks:
+            self._add(block)
+            self._row += 1
+        if len(section.blocks) == 1 and isinstance(section.blocks[0], Data):
+            sheet.freeze_panes = "A3"
+
+    def _cell(self, place: int, value: Cell) -> Any:
+        cell = self._sheet.cell(self._row, place)
+        if isinstance(value, str):
+            cell.value = printable(value)[:32767] or None
+            if value:
+                # Otherwise a label such as "=dose" becomes a formula, and "#N/A" an error.
+                cell.data_type = "s"
+        else:
+            cell.value = value
+        return cell
+
+    def _paragraph(self, text: str, font: str, columns: int | None = None) -> None:
+        self._row += 1
+        widths, size = self._widths[:columns], _FONTS[font].sz or 11
+        cell = self._cell(1, text)
+        cell.font, cell.alignment = _FONTS[font], Alignment(wrap_text=True, vertical="top")
+        if len(widths) > 1:
+            self._sheet.merge_cells(start_row=self._row, end_row=self._row, start_column=1, end_column=len(widths))
+        # Excel does not fit the height of merged cells.
+        lines = int(len(text) * size / 11 / sum(widths)) + 1
+        self._sheet.row_dimensions[self._row].height = min(409, lines * size * 1.35 + 2)
+
+    def _cells(self, cells: Sequence[str], width: int, text_columns: int, font: str, border: Border | None) -> None:
+        self._row += 1
+        lines = 1
+        for place in range(width):
+            text = cells[place] if place < len(cells) else ""
+            cell = self._cell(place + 1, text)
+            wraps = font != "heading"
+            side = "left" if place < text_columns else "center"
+            cell.font, cell.alignment = _FONTS[font], Alignment(side, "center", wrap_text=wraps)
+            cell.number_format = "@"
+            if border:
+                cell.border = border
+            if wraps:
+                lines = max(lines, sum(int(len(line) / self._widths[place]) + 1 for line in text.split("\n")))
+        self._sheet.row_dimensions[self._row].height = min(409, _LINE * lines + 1.5)
+
+    def _table(self, table: Table) -> None:
+        width = len(table.header)
+        self._cells(table.header, width, table.text_columns, "total", Border(top=_RULE, bottom=_RULE))
+        for row in table.rows:
+            self._cells(
+                row.cells, width, table.text_columns, row.style, Border(bottom=_RULE) if row is table.rows[-1] else None
+            )
+
+    def _data(self, data: Data) -> None:
+        if self._row + len(data) + 5 > _MOST_ROWS:
+            raise InputError(f"“{data.title}” has more rows than a sheet can hold. Export without it.", "person_level")
+        self._cells(list(data.columns), len(data.columns), 0, "total", Border(top=_RULE, bottom=_RULE))
+        for row in data.rows():
+            self._row += 1
+            for place, value in enumerate(row, 1):
+                if value is not None:
+                    self._cell(place, value)
+
+    def _figure(self, figure: Figure) -> None:
+        image = Image(io.BytesIO(figures.render(figure)))
+        image.width, image.height = (round(96 * inches) for inches in figures.size(figure))
+        self._sheet.add_image(image, f"A{self._row + 1}")
+        for _ in range(image.height // _PIXELS_PER_ROW + 1):
+            self._row += 1
+            self._sheet.row_dimensions[self._row].height = _LINE
+
+    def _add(self, block: Block) -> None:
+        if isinstance(block, Headline | Message):
+            style = "headline" if isinstance(block, Headline) else block.level.replace("note", "plain")
+            self._paragraph(block.text, style)
+            return
+        if isinstance(block, Figure) and self._row > 3:
+            self._sheet.row_breaks.append(Break(self._row))
+        self._paragraph(block.title, "title")
+        if isinstance(block, Table):
+            self._table(block)
+        elif isinstance(block, Data):
+            self._data(block)
+        else:
+            self._figure(block)
+        for note in block.notes:
+            self._paragraph(note, "note")
+
+
+class _MemoryWriter(ExcelWriter):
+    """openpyxl would pass each sheet through a temporary file, which a crash would leave behind."""
+
+    def write_worksheet(self, ws: Any) -> None:
+        ws._drawing = SpreadsheetDrawing()
+        ws._drawing.images = ws._images
+        writer = WorksheetWriter(ws, io.BytesIO())
+        writer.write()
+        ws._rels = writer._rels  # type: ignore[attr-defined]
+        self._archive.writestr(ws.path[1:], writer.read())  # type: ignore[attr-defined]
+        self.manifest.append(ws)
+
+
+def write_workbook(report: Report, file: BinaryIO) -> None:
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    book.properties.creator = "LongSurv"
+    for section in report.sections:
+        _Sheet(book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", section.title)[:31]), section)
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        _MemoryWriter(book, archive).write_data()

@@ -1,0 +1,93 @@
+"""What to fit, and how to show it."""
+
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from longsurv.model.errors import InputError
+from longsurv.model.methods import METHODS
+from longsurv.model.options import Names, Options, Positive, Years, option
+
+MOST_COVARIATES = 100
+
+
+class Analysis(Options):
+    methods: Names = option(
+        tuple(key for key, method in METHODS.items() if not method.bayesian),
+        "Methods",
+        f"Any of {', '.join(METHODS)}. By default, all the quick ones.",
+    )
+    adjust: Names = option((), "Adjust for", "The covariates of every model.")
+    marker_covariates: Names | None = option(
+        None, "Marker covariates", "The covariates of the marker's mean, if not those adjusted for."
+    )
+    hazard_covariates: Names | None = option(
+        None, "Hazard covariates", "The covariates of the hazard in rc and joint, if not those adjusted for."
+    )
+    updated: Names = option((), "Updated covariates", "Covariates carried forward in the time-updated methods.")
+    age: Names = option((), "Age covariates", "Covariates in years that grow with time in the pooled methods.")
+    landmarks: Years | None = option(None, "Landmarks", "Landmark times in years. By default, from the data.")
+    horizon: Positive | None = option(None, "Horizon", "Years of follow-up after each landmark. By default, all.")
+    update_times: Years | None = option(
+        None, "Update times", "Years at which td-cox updates the summaries. By default, at each visit."
+    )
+    interval: Positive | Literal["visits"] | None = option(
+        None, "Interval", "The pooling interval in years, or visits for each person's own. By default, from the data."
+    )
+    cuts: Years | None = option(
+        None, "Hazard cuts", "Years at which the baseline hazard steps, or none. By default, quantiles of event times."
+    )
+    resolution: Positive | None = option(
+        None, "Resolution", "The step to which the marker is rounded, in its own units. By default, from the data."
+    )
+    ties: Literal["efron", "breslow"] = option("efron", "Ties", "The rule for tied event times in Cox models.")
+    same_subjects: bool = option(
+        False, "Same people in all methods", "Keep only the people whom every chosen method can use."
+    )
+
+    @field_validator("methods")
+    @classmethod
+    def _are_known(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        for key in keys:
+            if key not in METHODS:
+                raise InputError(f"There is no method “{key}”. Choose from {', '.join(METHODS)}.", "methods")
+        return tuple(key for key in METHODS if key in keys)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for role in ("updated", "age"):
+            for name in getattr(self, role):
+                if name not in self.adjust:
+                    raise InputError(f"“{name}” is marked as {role} but is not adjusted for. Add it.", "adjust")
+        for name in set(self.updated) & set(self.age):
+            raise InputError(f"“{name}” cannot be both updated and an age. Choose one.", "age")
+        for name in ("landmarks", "update_times"):
+            if getattr(self, name) == ():
+                raise InputError("Give at least one time, or leave the setting out.", name)
+        if len(self.covariates) > MOST_COVARIATES:
+            raise InputError(f"A model takes at most {MOST_COVARIATES} covariates.", "adjust")
+        return self
+
+    @property
+    def in_marker(self) -> tuple[str, ...]:
+        return self.adjust if self.marker_covariates is None else self.marker_covariates
+
+    @property
+    def in_hazard(self) -> tuple[str, ...]:
+        return self.adjust if self.hazard_covariates is None else self.hazard_covariates
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.adjust + self.in_marker + self.in_hazard))
+
+
+class Presentation(Options):
+    """Choices that change a report and no estimate."""
+
+    per: Literal["unit", "sd"] = option("unit", "Ratios per", "Give the marker's ratios per unit or per SD.")
+    increment: dict[Literal["level", "slope", "variability"], Positive] = option(
+        {}, "Increment", "TERM=SIZE. Give that term's ratio per this much; level covers the current value too."
+    )
+    person_level: bool = option(
+        False, "Include person-level data", "Add each person's ID, summaries and trajectory to the workbook."
+    )

@@ -1,0 +1,137 @@
+"""Validated people and visits, with the account of everything that was left out or changed."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longsurv.model.arrays import Flags, Floats, Ints
+
+CENSORED, EVENT, COMPETING = 0, 1, 2
+NEAR_TIE = 1.49e-8
+
+
+@dataclass(frozen=True)
+class Step:
+    """One reason for leaving people or rows out."""
+
+    reason: str
+    people: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One card of the data check."""
+
+    title: str
+    count: int
+    rule: str
+    rows: tuple[int, ...] = ()
+    """The first of the rows concerned, by their number in the file."""
+    option: str | None = None
+    """The setting that holds the alternatives."""
+    column: str | None = None
+    level: Literal["note", "warning"] = "note"
+
+
+@dataclass(frozen=True)
+class Name:
+    key: str
+    label: str
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Series:
+    """Values in time order; person i's lie at offsets[i]:offsets[i + 1]."""
+
+    offsets: Ints
+    time: Floats
+    value: Floats
+
+    @classmethod
+    def of(cls, person: Ints, time: Floats, value: Floats, people: int) -> Self:
+        return cls(np.concatenate([[0], np.bincount(person, minlength=people).cumsum()]), time, value)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def person(self) -> Ints:
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    def take(self, people: Ints) -> "Series":
+        counts = self.counts[people]
+        offsets = np.concatenate([[0], counts.cumsum()])
+        rows = np.arange(offsets[-1]) + np.repeat(self.offsets[people] - offsets[:-1], counts)
+        return Series(offsets, self.time[rows], self.value[rows])
+
+
+@dataclass(frozen=True)
+class Covariate:
+    name: Name
+    baseline: Floats
+    """NaN where missing; for a category, the position in `levels`."""
+    levels: tuple[str, ...] = ()
+    reference: int = 0
+    history: Series | None = None
+    """Only for a covariate that is updated."""
+
+    def take(self, people: Ints) -> "Covariate":
+        return replace(self, baseline=self.baseline[people], history=self.history and self.history.take(people))
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Times are in years. Everyone has a visit, and every visit is before its person's exit."""
+
+    ids: NDArray[np.object_]
+    exit: Floats
+    status: Ints
+    visits: Series
+    marker: Name
+    resolution: float
+    """The median gap between the marker's distinct values, before any log; 0 if it has only one."""
+    log_marker: bool = False
+    outcome: str = "the event"
+    covariates: dict[str, Covariate] = field(default_factory=dict)
+    flow: tuple[Step, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each input, by name."""
+
+    def __len__(self) -> int:
+        return len(self.exit)
+
+    @cached_property
+    def event(self) -> Flags:
+        return np.equal(self.status, EVENT)
+
+    @cached_property
+    def entry(self) -> Floats:
+        return np.maximum(self.visits.time[self.visits.offsets[:-1]], 0.0)
+
+    @cached_property
+    def tolerance(self) -> float:
+        """Times closer than this are one time, so that converting units never moves a visit across a boundary."""
+        return NEAR_TIE * max(1.0, float(self.exit.mean())) / 2
+
+    def take(self, people: Ints) -> "Cohort":
+        return replace(
+            self,
+            ids=self.ids[people],
+            exit=self.exit[people],
+            status=self.status[people],
+            visits=self.visits.take(people),
+            covariates={key: covariate.take(people) for key, covariate in self.covariates.items()},
+        )
+
+    def without(self, leaving: Flags, reason: str) -> "Cohort":
+        if not leaving.any():
+            return self
+        step = Step(reason, int(leaving.sum()), int(self.visits.counts[leaving].sum()))
+        return replace(self.take(np.flatnonzero(~leaving)), flow=(*self.flow, step))

@@ -1,0 +1,21 @@
+"""Problems that the user can act on. Anything else that is raised is a fault of ours."""
+
+from collections.abc import Mapping
+
+
+class InputError(ValueError):
+    """Input that cannot be used as it is. `option` names the setting that mends it, and `choices` its answers."""
+
+    def __init__(self, text: str, option: str | None = None, choices: Mapping[str, str] | None = None) -> None:
+        super().__init__(text, option, choices)
+        self.text, self.option, self.choices = text, option, dict(choices or {})
+
+    def __str__(self) -> str:
+        if self.option is None:
+            return self.text
+        answers = " or ".join(f"{self.option}={choice!r}" for choice in self.choices)
+        return f"{self.text} (Set {answers or self.option}.)"
+
+
+class NotEstimable(Exception):
+    """A model that these data cannot support. The text names the cause."""

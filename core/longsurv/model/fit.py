@@ -1,0 +1,84 @@
+"""One method's result: plain numbers, counts and messages."""
+
+import math
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Literal, Self
+
+from longsurv.model.arrays import Floats, Ints
+from longsurv.model.cohort import Step
+
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    level: Literal["note", "warning", "error"] = "note"
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column of a model."""
+
+    key: str
+    covariate: str | None = None
+    level: str | None = None
+    reference: str | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`value` is None where the data give none. The interval is 95%."""
+
+    term: Term
+    value: float | None = None
+    se: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    p: float | None = None
+
+    @classmethod
+    def wald(cls, term: Term, value: float, se: float) -> Self:
+        value, se = float(value), float(se)
+        if not (math.isfinite(value) and 0 < se < math.inf):
+            return cls(term)
+        return cls(term, value, se, value - Z_95 * se, value + Z_95 * se, math.erfc(abs(value) / se / math.sqrt(2)))
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """The marker as one method saw it: a column per term and a row per person."""
+
+    people: Ints
+    values: Floats
+    basis: str
+
+
+@dataclass(frozen=True)
+class Fit:
+    method: str
+    estimates: tuple[Estimate, ...]
+    """Log hazard ratios or log odds ratios: the marker's terms, then the covariates."""
+    subjects: int = 0
+    events: int = 0
+    rows: int = 0
+    messages: tuple[Message, ...] = ()
+    exclusions: tuple[Step, ...] = ()
+    settings: dict[str, str] = field(default_factory=dict)
+    """The values used, by option, as they would be typed."""
+    statistics: dict[str, float] = field(default_factory=dict)
+    parameters: dict[str, tuple[Estimate, ...]] = field(default_factory=dict)
+    """The rest of the model on its natural scale, by part: marker, spread, correlation, baseline."""
+    spread: dict[str, float] = field(default_factory=dict)
+    """The SD of each of the marker's terms between people."""
+    summaries: Summaries | None = None
+    key: str = ""
+    """A fingerprint of the data and settings behind it."""
+
+    def __getitem__(self, term: str) -> Estimate:
+        return {estimate.term.key: estimate for estimate in self.estimates}[term]
+
+    @property
+    def failed(self) -> bool:
+        return all(estimate.value is None for estimate in self.estimates)

@@ -1,0 +1,87 @@
+"""What each method is, in the user's words. `longsurv.estimators` holds how each is fitted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+SUMMARY_TERMS = ("level", "slope", "variability")
+MARKER_TERMS = (*SUMMARY_TERMS, "current")
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    advice: str
+    options: tuple[str, ...]
+    """The settings that can change its result, besides the covariates."""
+    terms: tuple[str, ...] = SUMMARY_TERMS
+    ratio: Literal["hazard", "odds"] = "hazard"
+    caveat: str = ""
+    """Printed wherever its estimates appear."""
+    biased: bool = False
+    models_marker: bool = False
+    bayesian: bool = False
+
+
+_CURRENT = ("current",)
+_LATENT = ("resolution", "marker_covariates", "hazard_covariates")
+
+# Most trustworthy first: the headline finding comes from the first that gives an estimate.
+METHODS = {
+    "joint": Method(
+        "Joint model",
+        "The best choice for variability: it allows for measurement error and for dropout.",
+        ("cuts", *_LATENT),
+        models_marker=True,
+    ),
+    "rc": Method(
+        "Regression calibration",
+        "Close to the joint model when people have about seven visits or more.",
+        ("ties", *_LATENT),
+        caveat="Its summaries use later visits, and its standard errors ignore the uncertainty of stage one.",
+        models_marker=True,
+    ),
+    "landmark": Method(
+        "Landmark analysis",
+        "Uses only the past. A sound test, but few visits shrink its ratios towards 1.",
+        ("landmarks", "horizon", "ties", "resolution"),
+    ),
+    "td-cox": Method(
+        "Time-dependent summaries",
+        "Updates level, slope and variability as visits accrue; behaves like landmarks.",
+        ("update_times", "ties", "resolution"),
+    ),
+    "naive": Method(
+        "Naive summaries",
+        "Looks into the future and often finds effects that are not there. For comparison only.",
+        ("ties", "resolution"),
+        caveat="It summarises visits made after follow-up began, which biases it. Shown for comparison only.",
+        biased=True,
+    ),
+    "tdcm": Method("Time-dependent Cox", "The standard model for the latest measured value.", ("ties",), _CURRENT),
+    "csp-adjusted": Method(
+        "Pooled Cox, time-adjusted",
+        "Cross-sectional pooling with a baseline hazard per interval; close to time-dependent Cox.",
+        ("interval", "ties"),
+        _CURRENT,
+    ),
+    "csp-unadjusted": Method(
+        "Pooled Cox, unadjusted",
+        "Assumes that the baseline risk is the same in every interval.",
+        ("interval", "ties"),
+        _CURRENT,
+    ),
+    "plr-adjusted": Method(
+        "Pooled logistic, time-adjusted",
+        "Gives odds ratios, which overstate hazard ratios when events are common.",
+        ("interval",),
+        _CURRENT,
+        "odds",
+    ),
+    "plr-unadjusted": Method(
+        "Pooled logistic, unadjusted",
+        "Odds ratios with no allowance for time; the most biased of the pooled methods.",
+        ("interval",),
+        _CURRENT,
+        "odds",
+    ),
+}

@@ -1,0 +1,33 @@
+"""What the wizard shows of a file before it is imported."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class ColumnPreview:
+    name: str
+    kind: Literal["number", "date", "category", "empty"]
+    cells: tuple[str, ...]
+    label: str = ""
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Preview:
+    sheets: tuple[str, ...]
+    sheet: str | None
+    header_row: int | None
+    rows: tuple[int, ...]
+    columns: tuple[ColumnPreview, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+
+@dataclass(frozen=True)
+class ValueCount:
+    value: str
+    people: int
+    rows: int

@@ -1,0 +1,144 @@
+"""All that a renderer accepts. Every string is plain text; figures are laid out as primitives."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longsurv.model.arrays import Floats
+from longsurv.model.fit import Message
+
+Cell = str | int | float | None
+Colour = int | Literal["ink", "muted"]
+"""A place in the renderer's palette."""
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+PALETTE = ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "#56B4E9")
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: tuple[str, ...]
+    style: Literal["plain", "heading", "muted", "total"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: tuple[str, ...]
+    rows: tuple[Row, ...]
+    notes: tuple[str, ...] = ()
+    text_columns: int = 1
+    """How many columns on the left are words rather than figures."""
+
+
+@dataclass(frozen=True)
+class Data:
+    """Numbers at full precision, by column. NaN and None are blank."""
+
+    title: str
+    columns: dict[str, Sequence[Cell] | NDArray[Any]]
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def rows(self) -> Iterator[list[Cell]]:
+        columns = (values.tolist() if isinstance(values, np.ndarray) else values for values in self.columns.values())
+        for row in zip(*columns, strict=True):
+            yield [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
+
+
+@dataclass(frozen=True)
+class Line:
+    """NaN breaks the line."""
+
+    x: Floats
+    y: Floats
+    colour: Colour = 0
+    label: str = ""
+    width: float = 2.0
+    dashed: bool = False
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
+class Points:
+    x: Floats
+    y: Floats
+    colour: Colour = 0
+    label: str = ""
+    shape: Literal["circle", "square", "cross"] = "circle"
+    size: float = 7.0
+
+
+@dataclass(frozen=True)
+class Band:
+    x: Floats
+    low: Floats
+    high: Floats
+    colour: Colour = 0
+    label: str = ""
+    opacity: float = 0.2
+
+
+Mark = Line | Points | Band
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Always linear: a log axis is made by taking logs and naming the ticks."""
+
+    label: str
+    limits: tuple[float, float]
+    ticks: dict[float, str] | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x: Axis
+    y: Axis
+    marks: tuple[Mark, ...]
+    legend: Literal["upper left", "upper right", "lower left", "lower right"] = "upper left"
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    panels: tuple[Panel, ...]
+    notes: tuple[str, ...] = ()
+    columns: int = 2
+    panel_height: float = 3.0
+    """In inches."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    text: str
+
+
+Block = Headline | Message | Table | Data | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    sections: tuple[Section, ...]
+
+    def __getitem__(self, title: str) -> Section:
+        return {section.title: section for section in self.sections}[title]
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula when it arrives by CSV or by the clipboard."""
+    risky = text.startswith(("=", "+", "@", "\t", "\r")) or (text.startswith("-") and not text[1:2].isdigit())
+    return f"'{text}" if risky or (text.startswith("-") and any(sign in text for sign in "(|!")) else text

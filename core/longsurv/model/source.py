@@ -1,0 +1,48 @@
+"""An input file, held whole so that results never depend on what later happens to it on disk."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from longsurv.model.errors import InputError
+
+MOST_ROWS = 25_000_000
+MOST_BYTES = 4 * 2**30
+SUFFIXES = {
+    "text": (".csv", ".tsv", ".txt", ".tab", ".dat"),
+    "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "statistical": (".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"),
+}
+
+
+def too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} is past the limit of {MOST_ROWS:,} rows or {MOST_BYTES // 2**30} GB of data. "
+        "Save a copy with only the rows and columns that the analysis needs."
+    )
+
+
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise too_large(path.name)
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError as failure:
+        raise InputError(f"{path} could not be opened: {failure.strerror}.") from None
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    digest: str
+    content: bytes = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> Self:
+        return cls(name, hashlib.sha256(content).hexdigest(), content)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        return cls.of(path.name, read_bytes(path))

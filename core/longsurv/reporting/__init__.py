@@ -1,0 +1,1 @@
+"""From results to the tables, figures and sentences of a report."""

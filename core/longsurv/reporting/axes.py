@@ -1,0 +1,46 @@
+"""Axes that fit their data."""
+
+import math
+
+import numpy as np
+
+from longsurv.model.arrays import Floats
+from longsurv.model.report import Axis
+from longsurv.reporting import formats
+
+_MOST_POINTS = 600
+
+
+def fitted(label: str, *values: Floats, from_zero: bool = False) -> Axis:
+    joined = np.concatenate([np.ravel(part) for part in values])
+    joined = joined[np.isfinite(joined)]
+    low, high = (float(joined.min()), float(joined.max())) if len(joined) else (0.0, 1.0)
+    margin = 0.04 * (high - low) or 0.5
+    return Axis(label, (min(0.0, low) if from_zero else low - margin, high + margin))
+
+
+def logarithmic(label: str, low: float, high: float) -> Axis:
+    """From the logs of its limits; ticks are at round values."""
+    margin = 0.06 * (high - low) or 0.5
+    low, high = max(low - margin, -600), min(high + margin, 600)
+    if high - low < 1.4:
+        step = formats.round_number((math.exp(high) - math.exp(low)) / 4)
+        values = [step * place for place in range(math.ceil(math.exp(low) / step), int(math.exp(high) / step) + 1)]
+    else:
+        decades = range(math.floor(low / math.log(10)), math.ceil(high / math.log(10)) + 1)
+        factors = (1, 2, 5) if high - low < 4.5 else (1,)
+        stride = len(decades) // 7 + 1
+        values = [factor * 10.0**power for power in decades if power % stride == 0 for factor in factors]
+    ticks = {math.log(value): f"{value:g}" if 1e-4 < value < 1e6 else formats.significant(value) for value in values}
+    return Axis(label, (low, high), {place: text for place, text in ticks.items() if low <= place <= high})
+
+
+def staircase(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The corners of a right-continuous step function, thinned to what a page can show."""
+    kept = np.unique(np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).astype(int))
+    return np.repeat(x[kept], 2)[1:], np.repeat(y[kept], 2)[:-1]
+
+
+def segments(*columns: Floats) -> Floats:
+    """One coordinate of many short lines, for a single `Line` broken by NaN."""
+    return np.column_stack([*columns, np.full(len(columns[0]), np.nan)]).ravel()

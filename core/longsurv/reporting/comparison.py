@@ -1,0 +1,116 @@
+"""All methods side by side, as a table and as a forest plot."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from longsurv.model.fit import Fit, Message
+from longsurv.model.methods import METHODS, SUMMARY_TERMS
+from longsurv.model.options import declarations
+from longsurv.model.report import Colour, Figure, Row, Table
+from longsurv.model.run import Results
+from longsurv.reporting import formats
+from longsurv.reporting.forest import Entry, forest_panel
+from longsurv.reporting.scale import Scale
+
+_MARKS = "ᵃᵇᶜᵈᵉᶠ"
+
+
+def adjustment(results: Results) -> str:
+    def listed(keys: tuple[str, ...]) -> str:
+        return ", ".join(results.cohort.covariates[key].name.label for key in keys) or "nothing"
+
+    analysis = results.analysis
+    text = f"Adjusted for {listed(analysis.adjust)}." if analysis.adjust else "Unadjusted."
+    own = analysis.in_marker != analysis.adjust or analysis.in_hazard != analysis.adjust
+    if own and any(METHODS[key].models_marker for key in results.fits):
+        text += (
+            f" In the joint model and regression calibration, the marker is adjusted for {listed(analysis.in_marker)}"
+            f" and the hazard for {listed(analysis.in_hazard)}."
+        )
+    return text
+
+
+def settings_used(fits: list[Fit], results: Results) -> str:
+    titles = declarations(type(results.analysis))
+    used = {name: value for fit in fits for name, value in fit.settings.items() if not name.endswith("covariates")}
+    in_years = ("landmarks", "horizon", "update_times", "interval", "cuts")
+    return " ".join(
+        f"{titles[name].title}: {formats.capital(value) if name == 'ties' else value}"
+        f"{' years' * (name in in_years and value[0].isdigit())}."
+        for name, value in used.items()
+    )
+
+
+def _group(fit: Fit) -> str:
+    method = METHODS[fit.method]
+    what = "Level, slope and variability" if method.terms == SUMMARY_TERMS else "Current value"
+    return f"{what}: {method.ratio} ratios"
+
+
+def comparison_table(results: Results, scale: Scale) -> Table:
+    fits = list(results.fits.values())
+    has_summaries = any(METHODS[fit.method].terms == SUMMARY_TERMS for fit in fits)
+    has_current = any(METHODS[fit.method].terms != SUMMARY_TERMS for fit in fits)
+    first = "Level or current value" if has_summaries and has_current else "Level" if has_summaries else "Current value"
+    titles = dict(zip(SUMMARY_TERMS, [first, "Slope", "Variability"][: 3 if has_summaries else 1], strict=False))
+    header = ["Method", "Events / people"]
+    for term, title in titles.items():
+        header += [f"{title}\n{scale.words(term)}", "P"]
+    rows, footnotes = [], list[str]()
+    for heading, members in groupby(fits, _group):
+        rows.append(Row((heading,), "heading"))
+        for fit in members:
+            method, mark = METHODS[fit.method], ""
+            if method.caveat:
+                mark = _MARKS[len(footnotes)]
+                footnotes.append(f"{mark} {method.caveat}")
+            counts = f"{fit.events:,} / {fit.subjects:,}" if fit.subjects else ""
+            cells = [f"{method.title} {mark}".strip(), counts]
+            for term in method.terms:
+                cells += [formats.ratio(fit[term], scale.increment(fit, term)), formats.p_value(fit[term].p)]
+            rows.append(Row(tuple(cells), "muted" if method.biased else "plain"))
+    notes = (
+        f"Ratios with 95% confidence intervals. {adjustment(results)} {scale.note() if has_summaries else ''}".strip(),
+        settings_used(fits, results),
+        *footnotes,
+    )
+    title = f"{formats.capital(formats.marker_label(results.cohort))} and {results.cohort.outcome}, by method"
+    return Table(title, tuple(header), tuple(rows), tuple(filter(None, notes)))
+
+
+def forest(results: Results, scale: Scale) -> Figure:
+    entries, ratios = defaultdict(list), defaultdict(set)
+    for key, fit in results.fits.items():
+        method = METHODS[key]
+        for term in method.terms:
+            label = f"{method.title} (biased)" if method.biased else method.title
+            colour: Colour = "muted" if method.biased else 3 if method.ratio == "odds" else 0
+            entries[term].append(Entry(label, fit[term], scale.increment(fit, term), colour))
+            ratios[term].add(method.ratio)
+    panels = tuple(
+        forest_panel(
+            formats.term_label(members[0].estimate.term, results.cohort),
+            f"{' or '.join(sorted(ratios[term])).capitalize()} ratio {scale.words(term)}",
+            members,
+        )
+        for term, members in entries.items()
+    )
+    notes = ["Ratios with 95% intervals, on a log scale."]
+    if any("odds" in kinds for kinds in ratios.values()):
+        notes.append("Pooled logistic regression (orange) gives odds ratios; the rest are hazard ratios.")
+    height = 1.1 + 0.22 * max(map(len, entries.values()))
+    return Figure("The methods’ estimates", panels, (" ".join(notes),), panel_height=height)
+
+
+def messages(results: Results, least: tuple[str, ...] = ("error", "warning")) -> Iterator[Message]:
+    """Each message once, after the methods that gave it."""
+    methods = defaultdict(list)
+    for key, fit in results.fits.items():
+        for message in fit.messages:
+            methods[message].append(METHODS[key].title)
+    for level in least:
+        for message, titles in methods.items():
+            if message.level == level:
+                who = "All methods" if len(titles) == len(results.fits) > 1 else "; ".join(titles)
+                yield Message(f"{who}: {message.text}", message.level)

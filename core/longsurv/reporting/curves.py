@@ -1,0 +1,86 @@
+"""The marker's trajectories, and Kaplan-Meier curves by quartile of each summary."""
+
+import numpy as np
+
+from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import Cohort
+from longsurv.model.methods import SUMMARY_TERMS
+from longsurv.model.report import Axis, Band, Figure, Line, Mark, Panel
+from longsurv.reporting import axes, formats
+from longsurv.reporting.flow import sample_of
+
+_TRAJECTORIES = 60
+_BINS = 12
+_SMALLEST_BIN = 10
+
+
+def quantile_groups(values: Floats, count: int) -> Ints:
+    """Closed on the right. Tied values can leave a group empty."""
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+
+
+def kaplan_meier(exit: Floats, event: Flags) -> tuple[Floats, Floats]:
+    from lifelines import KaplanMeierFitter
+
+    curve = KaplanMeierFitter().fit(exit, event).survival_function_
+    return axes.staircase(curve.index.to_numpy(), curve.to_numpy()[:, 0])
+
+
+def log_rank(exit: Floats, event: Flags, group: Ints) -> float | None:
+    from lifelines.statistics import multivariate_logrank_test
+
+    if len(np.unique(group)) < 2 or not event.any():
+        return None
+    # lifelines works through a row per distinct time. Moving each censoring back to an event time changes no risk set.
+    times = np.append(0, np.unique(exit[event]))
+    at_event = times[np.searchsorted(times, exit, side="right") - 1]
+    p = float(multivariate_logrank_test(at_event, group, event).p_value)
+    return p if np.isfinite(p) else None
+
+
+def _trajectories(cohort: Cohort, personal: bool) -> Panel:
+    time, value = cohort.visits.time, cohort.visits.value
+    bins = quantile_groups(time, min(_BINS, len(time) // _SMALLEST_BIN + 1))
+    used = np.flatnonzero(np.bincount(bins))
+    centres = np.array([np.median(time[bins == place]) for place in used])
+    low, middle, high = np.array([np.quantile(value[bins == place], [0.1, 0.5, 0.9]) for place in used]).T
+    marks: list[Mark] = [Band(centres, low, high, 0, "10th to 90th centile"), Line(centres, middle, 0, "Median", 2.5)]
+    if personal:
+        sample = sample_of(cohort, _TRAJECTORIES).visits
+        x, y = (np.insert(values, sample.offsets[1:], np.nan) for values in (sample.time, sample.value))
+        marks.insert(0, Line(x, y, "muted", f"{len(sample.counts)} people", 1, opacity=0.45))
+        centres, low, high = np.append(centres, x), np.append(low, y), np.append(high, y)
+    label = formats.with_unit(formats.capital(cohort.marker.label), cohort.marker.unit)
+    vertical = axes.fitted(label, low, high)
+    vertical = axes.logarithmic(label, *vertical.limits) if cohort.log_marker else vertical
+    return Panel("Trajectories", axes.fitted("Years", centres), vertical, tuple(marks), "upper right")
+
+
+def _by_quartile(term: str, values: Floats, exit: Floats, event: Flags) -> Panel:
+    group = quantile_groups(values, 4)
+    curves = []
+    for quartile in np.unique(group).tolist():
+        members = group == quartile
+        label = f"Q{quartile + 1}: {formats.plain(values[members].min())} to {formats.plain(values[members].max())}"
+        curves.append(Line(*kaplan_meier(exit[members], event[members]), quartile, label))
+    lowest = min(float(curve.y.min()) for curve in curves)
+    p = formats.p_value(log_rank(exit, event, group))
+    title = f"By quartile of {term}" + f" (log-rank P {p if p[:1] in '<>' else '= ' + p})" * bool(p)
+    vertical = Axis("Share free of the event", (max(0.0, 1 - 1.25 * (1 - lowest) - 0.01), 1.005))
+    return Panel(title, axes.fitted("Years", exit, from_zero=True), vertical, tuple(curves), "lower left")
+
+
+def curves(cohort: Cohort, resolution: float, personal: bool) -> Figure:
+    """With `personal`, some people's own trajectories are drawn."""
+    panels = [_trajectories(cohort, personal)]
+    lined = np.flatnonzero(cohort.visits.counts >= VISITS_FOR_A_LINE)
+    if len(lined):
+        summaries = lines_through(cohort, last_visits(cohort)[lined], resolution).summaries
+        for term, values in zip(SUMMARY_TERMS, summaries.T, strict=True):
+            panels.append(_by_quartile(term, values, cohort.exit[lined], cohort.event[lined]))
+    note = (
+        f"Kaplan-Meier curves of the {len(lined):,} people with three visits or more. The quartiles come from all of a "
+        "person’s visits, later ones included, so the curves describe the data and do not predict."
+    )
+    return Figure(f"{formats.capital(formats.marker_label(cohort))} and {cohort.outcome}", tuple(panels), (note,))

@@ -1,0 +1,89 @@
+"""Tables that describe the people: their summaries by method, and each exam."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longsurv.data.intervals import from_visits
+from longsurv.model.arrays import Floats
+from longsurv.model.cohort import Cohort
+from longsurv.model.methods import METHODS, SUMMARY_TERMS
+from longsurv.model.report import Cell, Data, Row, Table
+from longsurv.model.run import Results
+from longsurv.reporting import formats
+
+_MOST_EXAMS = 20
+
+
+def _mean_and_sd(values: Floats) -> str:
+    return formats.mean_and_sd(float(values.mean()), float(values.std(ddof=len(values) > 1)))
+
+
+def summaries_table(results: Results) -> Table | None:
+    rows = [
+        Row(
+            (
+                f"{METHODS[key].title}{' (biased)' * METHODS[key].biased}",
+                formats.capital(fit.summaries.basis),
+                formats.count(len(fit.summaries.people)),
+                *map(_mean_and_sd, fit.summaries.values.T),
+            )
+        )
+        for key, fit in results.fits.items()
+        if fit.summaries and METHODS[key].terms == SUMMARY_TERMS
+    ]
+    note = (
+        "Mean (SD). Level is the person’s line at time 0, slope is per year, and variability is the log variance about "
+        "the line. Model-based summaries are posterior means, which are shrunk towards the cohort’s."
+    )
+    title = f"People’s summaries of {formats.marker_label(results.cohort)}, by method"
+    header = ("Method", "From", "People", "Level", "Slope", "Variability")
+    return Table(title, header, tuple(rows), (note,), text_columns=2) if rows else None
+
+
+def exams_table(cohort: Cohort, ages: Sequence[str]) -> Table:
+    spans = from_visits(cohort)
+    values = cohort.visits.value[spans.visit]
+    columns = {
+        "Years since time 0": spans.start,
+        formats.with_unit(formats.capital(cohort.marker.label), cohort.marker.unit): (
+            np.exp(values) if cohort.log_marker else values
+        ),
+        **{
+            formats.capital(cohort.covariates[key].name.label): cohort.covariates[key].baseline[spans.person]
+            + spans.start
+            for key in ages
+        },
+        "Years to next exam or exit": spans.stop - spans.start,
+    }
+    exam = np.minimum(spans.number, _MOST_EXAMS)
+    rows, events_so_far = [], 0
+    for number in range(exam.max() + 1):
+        here = np.flatnonzero(exam == number)
+        events_so_far += (events := int(spans.event[here].sum()))
+        name = f"{number + 1}{' and later' * (number == _MOST_EXAMS)}"
+        described = (_mean_and_sd(column[here]) for column in columns.values())
+        people = formats.count(int((spans.number == number).sum()))
+        rows.append(Row((name, people, *described, formats.count(events), f"{100 * events_so_far / len(cohort):.1f}")))
+    note = "Mean (SD). Exams are each person’s own visits in order, from the last one by time 0."
+    return Table(
+        "The cohort at each exam", ("Exam", "People", *columns, "Events", "Cumulative %"), tuple(rows), (note,)
+    )
+
+
+def people(results: Results) -> Data:
+    cohort = results.cohort
+    columns: dict[str, Sequence[Cell] | NDArray[Any]] = {
+        "ID": cohort.ids,
+        "Visits": cohort.visits.counts,
+        "Exit, years": cohort.exit,
+        "Event": cohort.event.astype(int),
+    }
+    for key, fit in results.fits.items():
+        if fit.summaries and METHODS[key].terms == SUMMARY_TERMS:
+            values = np.full((len(cohort), 3), np.nan)
+            values[fit.summaries.people] = fit.summaries.values
+            columns |= {f"{key} {term}": column for term, column in zip(SUMMARY_TERMS, values.T, strict=True)}
+    return Data("Each person’s level, slope and variability", columns)

@@ -1,0 +1,60 @@
+"""The result in one sentence, in the marker's own units."""
+
+import math
+
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Fit
+from longsurv.model.methods import METHODS
+from longsurv.model.run import Results
+from longsurv.reporting import formats
+from longsurv.reporting.scale import Scale, amount
+
+
+def headline_fit(results: Results) -> Fit | None:
+    for key, method in METHODS.items():
+        fit = results.fits.get(key)
+        if fit and not method.biased and any(fit[term].value is not None for term in method.terms):
+            return fit
+    return None
+
+
+def _contrast(cohort: Cohort, term: str, sd: float, chosen: float | None) -> tuple[float, str]:
+    """A round difference of about one SD, unless the user chose another."""
+    if term == "variability":
+        size = chosen or 2 * math.log(2)
+        factor = f"{math.exp(min(size, 100) / 2):.3g}"
+        return size, "twice the visit-to-visit SD" if factor == "2" else f"{factor} times the visit-to-visit SD"
+    what = {"level": "level", "current": "current value"}.get(term)
+    if not cohort.log_marker:
+        size = chosen or formats.round_number(sd)
+        return (
+            size,
+            f"a {what} {amount(cohort, term, size)} higher"
+            if what
+            else f"a slope {amount(cohort, term, size)} steeper",
+        )
+    size = chosen or (math.log(2) if sd > 0.5 else math.log1p(formats.round_number(sd)))
+    percent = f"{100 * math.expm1(min(size, 100)):.3g}%"
+    if what is None:
+        return size, f"a rise {percent} a year faster"
+    return size, f"twice the {what}" if percent == "100%" else f"a {what} {percent} higher"
+
+
+def finding(results: Results, scale: Scale) -> str:
+    fit, cohort = headline_fit(results), results.cohort
+    if fit is None:
+        if any(not fit.failed and METHODS[key].biased for key, fit in results.fits.items()):
+            return "Only the naive method gave an estimate, and it cannot support a finding."
+        return "No method gave an estimate for the marker; the messages say why."
+    method, clauses = METHODS[fit.method], list[str]()
+    for term in method.terms:
+        if fit[term].value is not None:
+            size, words = _contrast(cohort, term, fit.spread[term], scale.chosen(term))
+            ratio, lower, upper = formats.ratio_parts(fit[term], size)
+            kind = "" if clauses else "95% CrI " if method.bayesian else "95% CI "
+            clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {words}")
+    listed = " and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+    return (
+        f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listed} "
+        f"({method.title[0].lower()}{method.title[1:]})."
+    )

@@ -1,0 +1,98 @@
+"""Where every person and row went."""
+
+import numpy as np
+
+from longsurv.model.cohort import COMPETING, Cohort, Finding
+from longsurv.model.methods import METHODS
+from longsurv.model.report import Axis, Band, Figure, Line, Mark, Panel, Points, Row, Table
+from longsurv.model.run import Results
+from longsurv.reporting import axes, formats
+
+_TIMELINES = 25
+
+
+def totals(cohort: Cohort) -> str:
+    competing = int((cohort.status == COMPETING).sum())
+    return (
+        f"{len(cohort):,} people, {len(cohort.visits.time):,} visits, {cohort.event.sum():,} events and "
+        f"{cohort.exit.sum():,.0f} person-years; median follow-up {np.median(cohort.exit):.3g} years."
+        + f" {competing:,} competing events count as censoring."
+        * bool(competing)
+    )
+
+
+def flow_table(cohort: Cohort) -> Table:
+    people, visits = len(cohort), len(cohort.visits.time)
+    before = people + sum(step.people for step in cohort.flow), visits + sum(step.rows for step in cohort.flow)
+    rows = (
+        Row(("In the file", *map(formats.count, before)), "total"),
+        *(Row((step.reason, *(f"−{n:,}" if n else "" for n in (step.people, step.rows)))) for step in cohort.flow),
+        Row(("Analysed", formats.count(people), formats.count(visits)), "total"),
+    )
+    return Table("From the file to the cohort", ("Step", "People", "Measurements"), rows, (totals(cohort),))
+
+
+def method_flow_table(results: Results) -> Table:
+    rows = tuple(
+        Row(
+            (
+                METHODS[key].title,
+                "; ".join(f"{step.reason}: {step.people:,}" for step in fit.exclusions) or "Nobody",
+                *map(formats.count, (fit.subjects, fit.events, fit.rows)),
+            )
+            if fit.subjects
+            else (METHODS[key].title, formats.NOT_ESTIMABLE)
+        )
+        for key, fit in results.fits.items()
+    )
+    header = ("Method", "Also left out", "People", "Events", "Rows")
+    note = "Events count people. An event after a landmark’s horizon counts as censoring."
+    return Table("From the cohort to each method", header, rows, (note,), text_columns=2)
+
+
+def row_numbers(finding: Finding, most: int = 12) -> str:
+    return ", ".join(map(str, finding.rows[:most])) + ", …" * (len(finding.rows) > most)
+
+
+def check_table(cohort: Cohort) -> Table:
+    rows = tuple(Row((card.title, card.rule, row_numbers(card), f"{card.count:,}")) for card in cohort.findings)
+    header = ("Finding", "Rule applied", "Rows in the file", "Count")
+    return Table("Data check", header, rows or (Row(("Nothing to report",)),), text_columns=3)
+
+
+def sample_of(cohort: Cohort, count: int) -> Cohort:
+    """Evenly spread over the order of exit."""
+    order = np.argsort(cohort.exit, kind="stable")
+    return cohort.take(order[np.unique(np.linspace(0, len(order) - 1, count).astype(int))])
+
+
+def timeline_marks(sample: Cohort) -> list[Mark]:
+    place = np.arange(len(sample), dtype=float)
+    start = np.minimum(sample.visits.time[sample.visits.offsets[:-1]], 0)
+    return [
+        Line(axes.segments(start, sample.exit), axes.segments(place, place), "muted", width=1),
+        Points(sample.visits.time, place[sample.visits.person], 0, "Visit", size=4),
+        Points(sample.exit[sample.event], place[sample.event], 3, "Event", "cross", 8),
+    ]
+
+
+def visits_figure(cohort: Cohort) -> Figure:
+    counts = cohort.visits.counts
+    width = int(counts.max()) // 40 + 1
+    heights = np.bincount((counts - 1) // width).astype(float)
+    edges = 0.5 + width * (np.arange(len(heights))[:, None] + np.array([0.08, 0.08, 0.92, 0.92]))
+    bars = Band(edges.ravel(), np.zeros(edges.size), np.outer(heights, [0, 1, 1, 0]).ravel(), opacity=0.85)
+    sample = sample_of(cohort, _TIMELINES)
+    panels = (
+        Panel(
+            "Visits per person", axes.fitted("Visits", edges), axes.fitted("People", heights, from_zero=True), (bars,)
+        ),
+        Panel(
+            f"Timelines of {len(sample)} people",
+            axes.fitted("Years", sample.visits.time, sample.exit),
+            Axis("", (-1, len(sample)), {}),
+            tuple(timeline_marks(sample)),
+            "lower right",
+        ),
+    )
+    return Figure("Visits", panels, panel_height=2.4)

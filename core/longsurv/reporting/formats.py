@@ -1,0 +1,98 @@
+"""Numbers as journals print them."""
+
+import math
+
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Estimate, Term
+
+NOT_ESTIMABLE = "not estimable"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def count(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def fixed(number: float, decimals: int) -> str:
+    return f"{number:z,.{decimals}f}".replace("-", "−")
+
+
+def decimals_for(size: float, digits: int = 3) -> int:
+    return max(0, digits - 1 - math.floor(math.log10(size))) if size > 0 else digits - 1
+
+
+def significant(number: float, digits: int = 3) -> str:
+    if number and not 1e-4 <= abs(number) < 1e6:
+        mantissa, power = f"{number:.1e}".split("e")
+        return f"{mantissa.replace('-', '−')}×10{str(int(power)).translate(_SUPERSCRIPTS)}"
+    return fixed(number, decimals_for(abs(number), digits))
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else ">0.99" if p > 0.99 else f"{p:.2f}"
+
+
+def _ratio(log_ratio: float, decimals: int) -> str:
+    if abs(log_ratio) > 690:
+        return "∞" if log_ratio > 0 else "0"
+    ratio = math.exp(log_ratio)
+    return f"{ratio:.{decimals}f}" if 0.01 <= ratio < 100 else significant(ratio, 3 if ratio > 1 else 2)
+
+
+def ratio_parts(estimate: Estimate, increment: float = 1.0) -> list[str]:
+    """The ratio and its limits, with a third or fourth decimal if two would make them look alike."""
+    assert estimate.value is not None and estimate.lower is not None and estimate.upper is not None
+    width = (estimate.upper - estimate.lower) * increment
+    decimals = 2 if width >= 0.03 else 3 if width >= 0.003 else 4
+    return [_ratio(value * increment, decimals) for value in (estimate.value, estimate.lower, estimate.upper)]
+
+
+def ratio(estimate: Estimate, increment: float = 1.0) -> str:
+    return NOT_ESTIMABLE if estimate.value is None else "{} ({}–{})".format(*ratio_parts(estimate, increment))
+
+
+def plain(number: float | None) -> str:
+    return "" if number is None else significant(number)
+
+
+def interval(estimate: Estimate) -> str:
+    """On the estimate's own scale."""
+    if estimate.lower is None or estimate.upper is None:
+        return ""
+    return f"{plain(estimate.lower)}{' to ' if estimate.lower < 0 else '–'}{plain(estimate.upper)}"
+
+
+def mean_and_sd(mean: float, sd: float) -> str:
+    decimals = min(decimals_for(sd or abs(mean)), 6)
+    return f"{fixed(mean, decimals)} ({fixed(sd, decimals)})"
+
+
+def round_number(size: float) -> float:
+    """The nearest of 1, 2 and 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(size))
+    return min((factor * power for factor in (1, 2, 5, 10)), key=lambda candidate: abs(math.log(candidate / size)))
+
+
+def capital(text: str) -> str:
+    """Only an ordinary word is capitalised: eGFR and hs-CRP stay as they are."""
+    return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
+
+
+def marker_label(cohort: Cohort) -> str:
+    return f"log {cohort.marker.label}" if cohort.log_marker else cohort.marker.label
+
+
+def with_unit(label: str, unit: str) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
+def term_label(term: Term, cohort: Cohort) -> str:
+    if term.covariate is None:
+        return {"current": "Current value", "time": "Time, per year"}.get(term.key, capital(term.key))
+    covariate = cohort.covariates[term.covariate]
+    label = capital(covariate.name.label)
+    if term.level:
+        return f"{label}: {term.level} vs {term.reference}"
+    return f"{label}, per {covariate.name.unit}" if covariate.name.unit and not covariate.levels else label

@@ -1,0 +1,111 @@
+"""Each model in full, and every estimate at full precision."""
+
+from collections.abc import Iterator
+
+from longsurv.model.fit import Estimate, Fit
+from longsurv.model.methods import MARKER_TERMS, METHODS
+from longsurv.model.report import Block, Cell, Data, Row, Table
+from longsurv.model.run import Results
+from longsurv.reporting import formats
+from longsurv.reporting.comparison import settings_used
+from longsurv.reporting.scale import Scale, amount
+
+THROUGH_THE_MARKER = (
+    "In the joint model and regression calibration, a covariate’s ratio includes its path through the marker’s mean; "
+    "the other methods hold the marker fixed."
+)
+_PARTS = {
+    "marker": "Fixed effects on the marker",
+    "spread": "SD between people",
+    "correlation": "Correlations",
+    "baseline": "Baseline hazard, events per person-year",
+}
+_FIXED = {"intercept": "Intercept", "time": "Time, per year", "log variance": "Mean log variance (mu_V)"}
+
+
+def _statistics(fit: Fit) -> str:
+    def shown(value: float) -> str:
+        return formats.count(value) if value == int(value) else formats.fixed(value, 2 if abs(value) > 1 else 4)
+
+    return " ".join(f"{name}: {shown(value)}." for name, value in fit.statistics.items())
+
+
+def _label(estimate: Estimate, fit: Fit, scale: Scale) -> str:
+    label, key = formats.term_label(estimate.term, scale.cohort), estimate.term.key
+    if key not in MARKER_TERMS:
+        return label
+    words = scale.words(key)
+    if words == "per SD" and key in fit.spread:
+        words += f" of {amount(scale.cohort, key, float(f'{fit.spread[key]:.3g}'))}"
+    return f"{label}, {words}"
+
+
+def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
+    method, rows = METHODS[fit.method], []
+    for estimate in fit.estimates:
+        size = scale.increment(fit, estimate.term.key)
+        coefficient = [
+            formats.plain(None if value is None else value * size) for value in (estimate.value, estimate.se)
+        ]
+        label = _label(estimate, fit, scale)
+        rows.append(Row((label, formats.ratio(estimate, size), formats.p_value(estimate.p), *coefficient)))
+    counts = f"{fit.subjects:,} people, {fit.events:,} events, {fit.rows:,} rows." if fit.subjects else ""
+    notes = (
+        f"{counts} {_statistics(fit)} {settings_used([fit], results)}".strip(),
+        method.caveat,
+        THROUGH_THE_MARKER if method.models_marker and results.analysis.in_marker else "",
+        *(message.text for message in fit.messages),
+    )
+    header = ("Term", f"{method.ratio.capitalize()} ratio (95% CI)", "P", "Coefficient", "SE")
+    return Table(method.title, header, tuple(rows), tuple(filter(None, notes)))
+
+
+def _parameter_row(label: str, estimate: Estimate) -> Row:
+    value = formats.plain(estimate.value) or formats.NOT_ESTIMABLE
+    return Row((label, value, formats.plain(estimate.se), formats.interval(estimate)))
+
+
+def parameters(fit: Fit, results: Results) -> Iterator[Block]:
+    if not fit.parameters:
+        return
+    cohort, rows = results.cohort, []
+    for part, estimates in fit.parameters.items():
+        rows.append(Row((_PARTS[part],), "heading"))
+        for estimate in estimates:
+            label = _FIXED.get(estimate.term.key) or formats.term_label(estimate.term, cohort)
+            rows.append(_parameter_row(label, estimate))
+    notes = [f"The marker is {formats.marker_label(cohort)}; variability is the log variance about a person’s line."]
+    if "baseline" in fit.parameters:
+        rows.append(Row(("Log hazard ratios, per unit",), "heading"))
+        rows += [_parameter_row(formats.term_label(estimate.term, cohort), estimate) for estimate in fit.estimates]
+        notes.append("The intercept and the baseline hazard are at covariates of 0 and reference categories.")
+    title = f"{METHODS[fit.method].title}: " + ("all parameters" if "baseline" in fit.parameters else "stage one")
+    yield Table(title, ("Parameter", "Estimate", "SE", "95% CI"), tuple(rows), (" ".join(notes), _statistics(fit)))
+
+
+def estimates(results: Results, with_parameters: bool = False) -> Data:
+    """Ratios are on the log scale, per unit."""
+    records: list[dict[str, Cell]] = []
+    for key, fit in results.fits.items():
+        method = METHODS[key]
+        errors = " ".join(message.text for message in fit.messages if message.level == "error")
+        parts = {f"log {method.ratio} ratio": fit.estimates} | (fit.parameters if with_parameters else {})
+        records += [
+            {
+                "method": key,
+                "term": estimate.term.key,
+                "estimate": estimate.value,
+                "se": estimate.se,
+                "lower": estimate.lower,
+                "upper": estimate.upper,
+                "p": estimate.p,
+                "subjects": fit.subjects or None,
+                "events": fit.events or None,
+                "scale": part,
+                "note": f"{formats.NOT_ESTIMABLE}. {errors}".strip() if estimate.value is None else method.caveat,
+            }
+            for part, members in parts.items()
+            for estimate in members
+        ]
+    columns = {name: [record[name] for record in records] for name in records[0]}
+    return Data("Estimates at full precision, per unit, with 95% intervals", dict(columns), (THROUGH_THE_MARKER,))

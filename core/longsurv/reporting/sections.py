@@ -1,0 +1,89 @@
+"""The sections of a comparison's report. Each can be built alone, so a viewer pays only for what it shows."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from longsurv.model.analysis import Presentation
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Message
+from longsurv.model.report import Block, Headline, Report, Section
+from longsurv.model.run import Results
+from longsurv.reporting import comparison, curves, description, flow, models
+from longsurv.reporting.finding import finding, headline_fit
+from longsurv.reporting.scale import Scale
+from longsurv.reporting.settings import settings_table
+
+
+def data_warnings(cohort: Cohort) -> Iterator[Message]:
+    for card in cohort.findings:
+        if card.level == "warning":
+            rows = f" Rows: {flow.row_numbers(card, 5)}" if card.rows else ""
+            yield Message(f"{card.title} ({card.count:,}). {card.rule}{rows}", "warning")
+
+
+def _summary(results: Results, scale: Scale) -> Iterator[Block]:
+    yield Headline(finding(results, scale))
+    yield Message(flow.totals(results.cohort))
+    if fit := headline_fit(results):
+        yield models.full_model(fit, results, scale)
+    yield from data_warnings(results.cohort)
+    yield from comparison.messages(results)
+
+
+def _overview(results: Results, scale: Scale) -> Iterator[Block]:
+    yield Headline(finding(results, scale))
+    yield comparison.comparison_table(results, scale)
+    yield from comparison.messages(results, ("error",))
+    yield comparison.forest(results, scale)
+    yield from comparison.messages(results, ("warning",))
+    yield from data_warnings(results.cohort)
+
+
+def _flow(results: Results, scale: Scale) -> Iterable[Block]:
+    return flow.flow_table(results.cohort), flow.method_flow_table(results), flow.check_table(results.cohort)
+
+
+def _compared(results: Results, scale: Scale) -> Iterable[Block]:
+    return comparison.comparison_table(results, scale), *comparison.messages(results, ("error",))
+
+
+def _description(results: Results, scale: Scale) -> Iterable[Block]:
+    return filter(
+        None, [description.summaries_table(results), description.exams_table(results.cohort, results.analysis.age)]
+    )
+
+
+def _curves(results: Results, scale: Scale) -> Iterator[Block]:
+    resolution = results.analysis.resolution or results.cohort.resolution
+    yield curves.curves(results.cohort, resolution, scale.presentation.person_level)
+
+
+def _settings(results: Results, scale: Scale) -> Iterator[Block]:
+    groups = {"Import": results.spec, "Analysis": results.analysis, "Presentation": scale.presentation}
+    used = {name: value for fit in results.fits.values() for name, value in fit.settings.items()}
+    yield settings_table(groups, results.cohort.inputs, results.version, used)
+
+
+_SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
+    "Overview": _overview,
+    "Summary": _summary,
+    "Flow": _flow,
+    "Methods compared": _compared,
+    "Full models": lambda results, scale: (models.full_model(fit, results, scale) for fit in results.fits.values()),
+    "Joint model": lambda results, _: (
+        part for fit in results.fits.values() for part in models.parameters(fit, results)
+    ),
+    "Description": _description,
+    "Curves": _curves,
+    "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),
+    "Estimates": lambda results, _: [models.estimates(results, with_parameters=True)],
+    "People": lambda results, scale: [description.people(results)] if scale.presentation.person_level else [],
+    "Settings": _settings,
+}
+_EXPORTED = tuple(title for title in _SECTIONS if title not in ("Overview", "Curves"))
+
+
+def report(results: Results, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
+    """By default, the sections of the workbook. Those with nothing to show are left out."""
+    scale = Scale(results.cohort, presentation)
+    sections = (Section(title, tuple(_SECTIONS[title](results, scale))) for title in titles or _EXPORTED)
+    return Report(tuple(section for section in sections if section.blocks))

@@ -1,0 +1,33 @@
+"""Everything needed to get the same numbers again."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+
+from longsurv.model.options import Options, as_text, declarations
+from longsurv.model.report import Row, Table
+
+_LIBRARIES = ("numpy", "numba", "pandas", "statsmodels", "lifelines")
+
+
+def _rows(options: Options, used: Mapping[str, str]) -> Iterator[Row]:
+    for name, declared in declarations(type(options)).items():
+        value = getattr(options, name)
+        if value is None and name in used:
+            yield Row((declared.title, f"{used[name]} (from the data)"))
+        elif value is not None and (value != declared.default or name in used or name == "methods"):
+            yield Row((declared.title, "yes" if value is True else as_text(value) or "none"))
+
+
+def settings_table(
+    groups: Mapping[str, Options | None], inputs: Mapping[str, str], release: str, used: Mapping[str, str]
+) -> Table:
+    """`used` holds the values that came from the data."""
+    rows = [Row(("Input, with its SHA-256",), "heading"), *map(Row, inputs.items())] if inputs else []
+    for title, options in groups.items():
+        if options is not None and (settings := list(_rows(options, used))):
+            rows += [Row((title,), "heading"), *settings]
+    versions = {"LongSurv": release, "Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+    rows += [Row(("Versions",), "heading"), *map(Row, versions.items())]
+    note = "Settings that are not listed have their defaults. Times are in years."
+    return Table("Settings", ("Setting", "Value"), tuple(rows), (note,), text_columns=2)

@@ -1,0 +1,1 @@
+"""Runs whole analyses: the one place where data, estimators and reports meet."""

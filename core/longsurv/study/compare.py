@@ -1,0 +1,110 @@
+"""Fits the chosen methods to one cohort. One method failing does not stop the others."""
+
+import logging
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from longsurv.data import defaults
+from longsurv.data.design import covariate_terms
+from longsurv.estimators import ESTIMATORS
+from longsurv.model.analysis import Analysis
+from longsurv.model.cohort import Cohort, Step
+from longsurv.model.errors import InputError, NotEstimable
+from longsurv.model.fit import Estimate, Fit, Message, Term
+from longsurv.model.methods import METHODS
+from longsurv.model.options import as_text
+
+
+def data_defaults(cohort: Cohort, wanted: set[str]) -> dict[str, object]:
+    rules: dict[str, Callable[[Cohort], object]] = {
+        "landmarks": defaults.landmarks,
+        "cuts": defaults.cuts,
+        "interval": defaults.interval,
+        "resolution": lambda cohort: cohort.resolution or None,
+    }
+    return {name: rule(cohort) for name, rule in rules.items() if name in wanted}
+
+
+def _exclusions(cohort: Cohort, analysis: Analysis, method: str) -> tuple[Step, ...]:
+    steps, gone = [], np.zeros(len(cohort), bool)
+    for reason, people in ESTIMATORS[method].excludes(cohort, analysis).items():
+        if (leaving := people & ~gone).any():
+            steps.append(Step(reason, int(leaving.sum()), int(cohort.visits.counts[leaving].sum())))
+        gone |= people
+    return tuple(steps)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A cohort, and an analysis with every default that comes from the data filled in."""
+
+    cohort: Cohort
+    analysis: Analysis
+
+    @classmethod
+    def of(cls, cohort: Cohort, analysis: Analysis) -> "Plan":
+        unset = {name for key in analysis.methods for name in METHODS[key].options if getattr(analysis, name) is None}
+        filled = analysis.model_copy(update=data_defaults(cohort, unset))
+        if analysis.same_subjects:
+            unusable = np.zeros(len(cohort), bool)
+            for method in analysis.methods:
+                for people in ESTIMATORS[method].excludes(cohort, filled).values():
+                    unusable |= people
+            if unusable.all():
+                raise InputError("Nobody can be used by all of the chosen methods.", "same_subjects")
+            cohort = cohort.without(unusable, "Not usable by every chosen method")
+            filled = filled.model_copy(update=data_defaults(cohort, unset & {"cuts"}))
+        return cls(cohort, filled)
+
+    def obstacle(self, method: str) -> str | None:
+        """Why a method cannot run, as far as that can be told without running it."""
+        if not self.cohort.event.any():
+            return "Nobody in the analysis had the event. Check which status values are the event."
+        if np.ptp(self.cohort.visits.value) == 0:
+            return "The marker has the same value at every visit."
+        try:
+            steps = _exclusions(self.cohort, self.analysis, method)
+        except NotEstimable as cause:
+            return str(cause)
+        if sum(step.people for step in steps) == len(self.cohort):
+            return "Nobody can enter this method. " + " ".join(f"{step.reason}: {step.people:,}." for step in steps)
+        return None
+
+    def _attempt(self, method: str) -> Fit:
+        try:
+            if cause := self.obstacle(method):
+                raise NotEstimable(cause)
+            fit = ESTIMATORS[method].fit(self.cohort, self.analysis)
+            return replace(fit, exclusions=_exclusions(self.cohort, self.analysis, method))
+        except NotEstimable as cause:
+            text = str(cause)
+        except MemoryError:
+            text = "There is not enough memory for this method. Use longer intervals or fewer covariates."
+        except Exception as fault:
+            # The exception's own text may quote data, so only its type and place are logged.
+            place = "".join(traceback.format_tb(fault.__traceback__))
+            logging.getLogger("longsurv").error("%s in %s\n%s", type(fault).__name__, method, place)
+            text = f"LongSurv met a fault of its own ({type(fault).__name__}). Please report it."
+        return Fit(method, (), messages=(Message(text, "error"),))
+
+    def fit(self, method: str) -> Fit:
+        """Every term of the method is listed, with or without a value."""
+        fit, about, analysis = self._attempt(method), METHODS[method], self.analysis
+        given = {estimate.term: estimate for estimate in fit.estimates}
+        covariates = covariate_terms(self.cohort, analysis.in_hazard if about.models_marker else analysis.adjust)
+        terms = dict.fromkeys([*map(Term, about.terms), *(given or covariates)])
+        settings = {name: getattr(analysis, name) for name in about.options}
+        return replace(
+            fit,
+            method=method,
+            estimates=tuple(given.get(term, Estimate(term)) for term in terms),
+            messages=tuple(dict.fromkeys(fit.messages)),
+            settings={name: as_text(value, 4) or "none" for name, value in settings.items() if value is not None},
+        )
+
+    def running_order(self) -> list[str]:
+        """The slow methods last, so that the others can be read meanwhile."""
+        return sorted(self.analysis.methods, key=lambda key: METHODS[key].bayesian)

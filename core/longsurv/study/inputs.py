@@ -1,0 +1,50 @@
+"""From whatever the user has, a path, a held file or a DataFrame, to tables and a cohort."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+from longsurv.data import suggest
+from longsurv.data.read import read_head, read_table, subjects_spec
+from longsurv.data.table import Table
+from longsurv.model.errors import InputError
+from longsurv.model.options import Options
+from longsurv.model.preview import Preview
+from longsurv.model.source import Source
+from longsurv.model.spec import FileSpec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Input = Union[str, os.PathLike[str], Source, "pd.DataFrame"]
+
+
+def split_options(options: dict[str, Any], *kinds: type[Options]) -> list[Any]:
+    """One validated object of each kind, from the options that it declares."""
+    for name in options:
+        if not any(name in kind.model_fields for kind in kinds):
+            raise InputError(f"There is no option called {name}.")
+    return [kind.of(**{name: options[name] for name in options if name in kind.model_fields}) for kind in kinds]
+
+
+def _table(data: Input, spec: FileSpec, name: str) -> Table:
+    if isinstance(data, str | os.PathLike):
+        data = Source.open(Path(data))
+    if isinstance(data, Source):
+        return read_table(data, spec)
+    from longsurv.data.files import frame
+
+    return frame.read(name, data)
+
+
+def read_tables(data: Input, subjects: Input | None, spec: FileSpec) -> Sequence[Table]:
+    """The visits table and, if there is one, the subjects table: another file, or another sheet of the same."""
+    visits = _table(data, spec, "the data")
+    if subjects is None and spec.subjects_sheet is None:
+        return (visits,)
+    return visits, _table(data if subjects is None else subjects, subjects_spec(spec), "the subjects table")
+
+
+def preview(file: Path | Source, spec: FileSpec, of_subjects: bool = False) -> Preview:
+    return suggest.preview(read_head(file, subjects_spec(spec) if of_subjects else spec))
