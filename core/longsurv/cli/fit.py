@@ -1,31 +1,36 @@
 """longsurv fit"""
 
 import argparse
-from pathlib import Path
+from dataclasses import replace
 
 from longsurv import api
-from longsurv.cli.flags import add_data_files, add_options, given, tell
+from longsurv.cli.flags import add_data, add_options, add_output, check_outputs, data_of, given, working
 from longsurv.model.analysis import Analysis, Presentation
-from longsurv.model.spec import ImportSpec
+from longsurv.model.project import Project
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add_data_files(parser)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="Write the report (.xlsx) or the estimates (.csv).")
-    add_options(parser, "data", ImportSpec)
+    add_output(parser)
+    add_data(parser)
     add_options(parser, "models", Analysis)
     add_options(parser, "report", Presentation)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    presentation = dict(Presentation.of(**given(arguments, Presentation)))
-    if arguments.out:
-        api.check_output(arguments.out, inputs=[arguments.file, arguments.subjects])
-    with api.telling_of_compilation(tell):
-        results = api.fit(
-            arguments.file, arguments.subjects, **given(arguments, ImportSpec), **given(arguments, Analysis)
-        )
+def finish(project: Project, arguments: argparse.Namespace) -> int:
+    """Fits what is not current, prints the comparison and writes the outputs."""
+    with working():
+        *_, run = api.compare(project)
+    project = replace(project, run=run)
+    results, presentation = api.comparison_results(project), dict(project.presentation)
     print(api.as_text(api.report(results, ["Flow", "Overview"], **presentation)))
+    if arguments.save:
+        api.save_project(project, arguments.save)
     if arguments.out:
         api.export(results, arguments.out, **presentation)
-    return int(all(fit.failed for fit in results.fits.values()))
+    return int(all(fit.failed for fit in run.fits.values()))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    analysis, presentation = given(arguments, Analysis), given(arguments, Presentation)
+    check_outputs(arguments, arguments.file, arguments.subjects)
+    return finish(replace(data_of(arguments), analysis=analysis, presentation=presentation), arguments)

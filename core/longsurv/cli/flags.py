@@ -2,13 +2,23 @@
 
 import argparse
 import re
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from longsurv import api
 from longsurv.cli.main import flag
+from longsurv.model import progress
 from longsurv.model.errors import InputError
 from longsurv.model.options import Options, declarations
+from longsurv.model.project import SUFFIX, Project
+from longsurv.model.source import Source
+from longsurv.model.spec import ImportSpec
+
+Kind = TypeVar("Kind", bound=Options)
 
 
 def add_options(parser: argparse.ArgumentParser, title: str, options: type[Options]) -> None:
@@ -27,9 +37,23 @@ def add_options(parser: argparse.ArgumentParser, title: str, options: type[Optio
         group.add_argument(flag(name), default=argparse.SUPPRESS, help=help_text, **shapes[declared.kind])
 
 
-def add_data_files(parser: argparse.ArgumentParser) -> None:
+def add_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="A text, Excel, OpenDocument, SPSS, Stata or SAS file.")
     parser.add_argument("--subjects", type=Path, metavar="FILE", help="A second table, with one row per person.")
+    add_options(parser, "data", ImportSpec)
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="FILE", help="Write the report (.xlsx) or the estimates (.csv).")
+    parser.add_argument("--save", type=Path, metavar="FILE", help=f"Save the data, settings and results ({SUFFIX}).")
+
+
+def check_outputs(arguments: argparse.Namespace, *inputs: Path | None) -> None:
+    """Before any work is done."""
+    if arguments.out:
+        api.check_output(arguments.out, inputs=inputs)
+    if arguments.save:
+        api.check_output(arguments.save, [SUFFIX])
 
 
 def _mapping(name: str, pairs: list[str]) -> dict[str, str]:
@@ -39,7 +63,7 @@ def _mapping(name: str, pairs: list[str]) -> dict[str, str]:
     return {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in pairs)}
 
 
-def given(arguments: argparse.Namespace, options: type[Options]) -> dict[str, Any]:
+def given(arguments: argparse.Namespace, options: type[Kind]) -> Kind:
     values = {}
     for name, declared in declarations(options).items():
         if name in arguments:
@@ -47,8 +71,27 @@ def given(arguments: argparse.Namespace, options: type[Options]) -> dict[str, An
             if declared.kind == "mapping":
                 value = _mapping(name, value)
             values[name] = ",".join(value) if declared.kind == "list" else value
-    return values
+    return options.of(**values)
 
 
-def tell(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def data_of(arguments: argparse.Namespace) -> Project:
+    spec = given(arguments, ImportSpec)
+    return Project(tuple(Source.open(path) for path in (arguments.file, arguments.subjects) if path), spec)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Tells of compilation; on a terminal, shows progress too."""
+
+    def show(text: str, end: str = "") -> None:
+        clear = f"\r{'':<{shutil.get_terminal_size().columns - 1}}\r" * sys.stderr.isatty()
+        print(clear + text, end=end, file=sys.stderr, flush=True)
+
+    listener = (
+        (lambda state: show(state.text[: shutil.get_terminal_size().columns - 1])) if sys.stderr.isatty() else None
+    )
+    with api.telling_of_compilation(lambda text: show(text, "\n")), progress.listening(listener):
+        try:
+            yield
+        finally:
+            show("")

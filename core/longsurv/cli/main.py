@@ -13,6 +13,7 @@ from longsurv.model.errors import InputError
 
 _COMMANDS = {
     "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
+    "run": "Write the report of a saved project, with no window.",
     "preview": "Show how a file is read: its sheets, columns and first rows.",
     "example": "Save a bundled example, and print the command that analyses it.",
 }

@@ -16,7 +16,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    preview = api.preview(arguments.file, FileSpec.of(**given(arguments, FileSpec)))
+    preview = api.preview(arguments.file, given(arguments, FileSpec))
     rows = tuple(
         Row((column.name, column.label, column.unit, column.kind, " | ".join(cell[:24] for cell in column.cells[:4])))
         for column in preview.columns

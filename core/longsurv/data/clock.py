@@ -58,6 +58,7 @@ def read_times(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) 
         else:
             values.append(in_years(part.numbers.read(column), unit))
 
+    zero: Floats
     if spec.origin is None:
         zero, zero_is_date = np.zeros(len(linked)), False
     elif spec.origin == FIRST_VISIT:

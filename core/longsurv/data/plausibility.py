@@ -28,7 +28,7 @@ def _far_out(values: Floats) -> Flags:
         return np.zeros(len(values), bool)
     low, high = _fences(sample)
     if np.quantile(sample, 0.1) > 0:
-        high = max(high, np.exp(min(_fences(np.log(sample[sample > 0]))[1] - 1, 700)))
+        high = max(high, np.exp(min(_fences(np.log(sample[sample > 0]))[1], 700)))
     return (values < low) | (values > high)
 
 

@@ -117,6 +117,10 @@ def _boundary(solution: Solution) -> Iterator[Message]:
     for name, se in zip(names, solution.parts["log_sd"].se, strict=True):
         if se > 0.5 and solution.distinct.all():
             yield Message(f"People hardly differ in {name}, so its ratio is poorly determined.", "warning")
+    for (i, j), correlation in zip(PAIRS, np.tanh(solution.parts["atanh_correlation"].value), strict=True):
+        if abs(correlation) > 0.9 and solution.distinct[[i, j]].all():
+            text = f"People’s {names[i]} and {names[j]} have a correlation of {correlation:.2f}"
+            yield Message(f"{text}, so their ratios are hard to tell apart.", "warning")
 
 
 def own_summaries(model: Model, fixed: Floats, beta: Floats, effects: Floats, basis: str) -> Summaries:

@@ -21,7 +21,6 @@ _STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
-    "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "legend.fontsize": 8,
     "svg.fonttype": "none",
@@ -52,8 +51,8 @@ def _draw(axes: Axes, panel: Panel) -> None:
         axes.legend([handle for handle, _ in labelled], [printable(label) for _, label in labelled], loc=panel.legend)
     for axis, layout in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         axis.set_label_text(printable(layout.label))
-        if layout.ticks is not None:
-            axis.set_ticks(list(layout.ticks), [printable(text) for text in layout.ticks.values()])
+        ticks = layout.labelled_ticks()
+        axis.set_ticks(list(ticks), [printable(text) for text in ticks.values()])
     axes.set_title(printable(panel.title), y=1.0)
     axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
 

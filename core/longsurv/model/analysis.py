@@ -1,5 +1,6 @@
 """What to fit, and how to show it."""
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
@@ -79,6 +80,18 @@ class Analysis(Options):
     @property
     def covariates(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.adjust + self.in_marker + self.in_hazard))
+
+    def adjusting_for(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """The changes that set the covariates: one that goes loses its role too."""
+        adjust = tuple(names)
+        roles = {role: tuple(name for name in getattr(self, role) if name in adjust) for role in ("updated", "age")}
+        return {"adjust": adjust, **roles}
+
+    def without_covariate(self, name: str) -> Self:
+        roles = ("adjust", "updated", "age", "marker_covariates", "hazard_covariates")
+        return self.changed(
+            **{role: [n for n in getattr(self, role) if n != name] for role in roles if getattr(self, role)}
+        )
 
 
 class Presentation(Options):

@@ -1,5 +1,7 @@
 """Problems that the user can act on. Anything else that is raised is a fault of ours."""
 
+import logging
+import traceback
 from collections.abc import Mapping
 
 
@@ -19,3 +21,10 @@ class InputError(ValueError):
 
 class NotEstimable(Exception):
     """A model that these data cannot support. The text names the cause."""
+
+
+def describe_fault(fault: BaseException) -> str:
+    """Logs a fault of ours and returns words for the user. Its own text may quote data, so only its place is kept."""
+    place = "".join(traceback.format_tb(fault.__traceback__))
+    logging.getLogger("longsurv").error("%s\n%s", type(fault).__name__, place)
+    return f"LongSurv met a fault of its own ({type(fault).__name__}). Please report it."

@@ -73,8 +73,6 @@ class Fit:
     spread: dict[str, float] = field(default_factory=dict)
     """The SD of each of the marker's terms between people."""
     summaries: Summaries | None = None
-    key: str = ""
-    """A fingerprint of the data and settings behind it."""
 
     def __getitem__(self, term: str) -> Estimate:
         return {estimate.term.key: estimate for estimate in self.estimates}[term]

@@ -1,7 +1,6 @@
 """Options are declared once, as fields; flags, forms and the settings sheet are made from the declarations."""
 
 import csv
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from types import UnionType
@@ -35,16 +34,15 @@ class Options(BaseModel):
             reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             raise InputError(f"{title} cannot be “{as_text(first['input'])}”: {reason}.", name) from None
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
     def changed(self, **values: Any) -> Self:
         return self.of(**{**dict(self), **values})
 
 
 def option(default: Any, title: str, description: str) -> Any:
     return Field(default, title=title, description=description)
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def as_text(value: object, digits: int = 15) -> str:
@@ -59,6 +57,11 @@ def as_text(value: object, digits: int = 15) -> str:
         texts = (as_text(item, digits) for item in value)
         return ", ".join(f'"{text}"' if "," in text else text for text in texts)
     return str(value)
+
+
+def with_entry(mapping: dict[str, Any], key: str, value: object) -> dict[str, Any]:
+    """A blank value removes the entry."""
+    return {**mapping, key: value} if value else {name: item for name, item in mapping.items() if name != key}
 
 
 def _items(value: object) -> object:

@@ -88,6 +88,12 @@ class Band:
 Mark = Line | Points | Band
 
 
+def round_number(size: float) -> float:
+    """The nearest of 1, 2 and 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(size))
+    return min((factor * power for factor in (1, 2, 5, 10)), key=lambda candidate: abs(math.log(candidate / size)))
+
+
 @dataclass(frozen=True)
 class Axis:
     """Always linear: a log axis is made by taking logs and naming the ticks."""
@@ -95,6 +101,16 @@ class Axis:
     label: str
     limits: tuple[float, float]
     ticks: dict[float, str] | None = None
+
+    def labelled_ticks(self) -> dict[float, str]:
+        """By default, at about six round values."""
+        if self.ticks is not None:
+            return self.ticks
+        low, high = self.limits
+        step = round_number((high - low) / 5.5)
+        decimals = max(0, -math.floor(math.log10(step) + 1e-9))
+        places = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+        return {place * step: f"{place * step:z,.{decimals}f}".replace("-", "−") for place in places}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """An analysis with its results, and how to tell whether they are still current."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from longsurv import __version__
@@ -8,26 +7,44 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
 from longsurv.model.methods import METHODS
-from longsurv.model.options import fingerprint
 from longsurv.model.spec import ImportSpec
 
-_COSMETIC = {"label", "unit"}
+
+def same_data(one: ImportSpec | None, other: ImportSpec | None) -> bool:
+    """Labels and units change no number."""
+    return one is not None and other is not None and one.changed(label=other.label, unit=other.unit) == other
 
 
-def method_key(digests: Iterable[str], spec: ImportSpec | None, analysis: Analysis, method: str) -> str:
-    """Changes whenever something that can change this method's result does."""
-    shared = {"adjust", "updated", "age", "same_subjects", *METHODS[method].options}
-    return fingerprint(
-        tuple(digests),
-        spec and spec.model_dump_json(exclude=_COSMETIC, exclude_defaults=True),
-        analysis.model_dump_json(include=None if analysis.same_subjects else shared, exclude_defaults=True),
-        analysis.covariates,
-        method,
-    )
+def _bearing_on(method: str, analysis: Analysis) -> object:
+    if analysis.same_subjects:
+        return analysis
+    return set(analysis.covariates), [
+        getattr(analysis, name) for name in ("adjust", "updated", "age", *METHODS[method].options)
+    ]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Fits with the settings that gave them: what a project keeps."""
+
+    spec: ImportSpec
+    analysis: Analysis
+    fits: dict[str, Fit]
+    version: str = __version__
+
+    def current(self, spec: ImportSpec | None, analysis: Analysis) -> dict[str, Fit]:
+        """The fits that other settings would give again."""
+        if not same_data(spec, self.spec):
+            return {}
+        return {
+            key: fit for key, fit in self.fits.items() if _bearing_on(key, analysis) == _bearing_on(key, self.analysis)
+        }
 
 
 @dataclass(frozen=True)
 class Results:
+    """Fits with their cohort: what a report is made from."""
+
     cohort: Cohort
     """The people analysed; with `same_subjects`, after that restriction."""
     analysis: Analysis

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from longsurv.model.arrays import Floats
-from longsurv.model.report import Axis
+from longsurv.model.report import Axis, round_number
 from longsurv.reporting import formats
 
 _MOST_POINTS = 600
@@ -24,7 +24,7 @@ def logarithmic(label: str, low: float, high: float) -> Axis:
     margin = 0.06 * (high - low) or 0.5
     low, high = max(low - margin, -600), min(high + margin, 600)
     if high - low < 1.4:
-        step = formats.round_number((math.exp(high) - math.exp(low)) / 4)
+        step = round_number((math.exp(high) - math.exp(low)) / 4)
         values = [step * place for place in range(math.ceil(math.exp(low) / step), int(math.exp(high) / step) + 1)]
     else:
         decades = range(math.floor(low / math.log(10)), math.ceil(high / math.log(10)) + 1)

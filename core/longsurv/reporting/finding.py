@@ -5,6 +5,7 @@ import math
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
 from longsurv.model.methods import METHODS
+from longsurv.model.report import round_number
 from longsurv.model.run import Results
 from longsurv.reporting import formats
 from longsurv.reporting.scale import Scale, amount
@@ -24,18 +25,16 @@ def _contrast(cohort: Cohort, term: str, sd: float, chosen: float | None) -> tup
         size = chosen or 2 * math.log(2)
         factor = f"{math.exp(min(size, 100) / 2):.3g}"
         return size, "twice the visit-to-visit SD" if factor == "2" else f"{factor} times the visit-to-visit SD"
-    what = {"level": "level", "current": "current value"}.get(term)
+    what = "current value" if term == "current" else term
     if not cohort.log_marker:
-        size = chosen or formats.round_number(sd)
+        size = chosen or round_number(sd)
         return (
             size,
-            f"a {what} {amount(cohort, term, size)} higher"
-            if what
-            else f"a slope {amount(cohort, term, size)} steeper",
+            f"a {what} {amount(cohort, term, size)} higher",
         )
-    size = chosen or (math.log(2) if sd > 0.5 else math.log1p(formats.round_number(sd)))
+    size = chosen or (math.log(2) if sd > 0.5 else math.log1p(round_number(sd)))
     percent = f"{100 * math.expm1(min(size, 100)):.3g}%"
-    if what is None:
+    if term == "slope":
         return size, f"a rise {percent} a year faster"
     return size, f"twice the {what}" if percent == "100%" else f"a {what} {percent} higher"
 

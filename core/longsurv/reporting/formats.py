@@ -69,12 +69,6 @@ def mean_and_sd(mean: float, sd: float) -> str:
     return f"{fixed(mean, decimals)} ({fixed(sd, decimals)})"
 
 
-def round_number(size: float) -> float:
-    """The nearest of 1, 2 and 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(size))
-    return min((factor * power for factor in (1, 2, 5, 10)), key=lambda candidate: abs(math.log(candidate / size)))
-
-
 def capital(text: str) -> str:
     """Only an ordinary word is capitalised: eGFR and hs-CRP stay as they are."""
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text

@@ -1,7 +1,5 @@
 """Fits the chosen methods to one cohort. One method failing does not stop the others."""
 
-import logging
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,7 +10,7 @@ from longsurv.data.design import covariate_terms
 from longsurv.estimators import ESTIMATORS
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort, Step
-from longsurv.model.errors import InputError, NotEstimable
+from longsurv.model.errors import InputError, NotEstimable, describe_fault
 from longsurv.model.fit import Estimate, Fit, Message, Term
 from longsurv.model.methods import METHODS
 from longsurv.model.options import as_text
@@ -84,10 +82,7 @@ class Plan:
         except MemoryError:
             text = "There is not enough memory for this method. Use longer intervals or fewer covariates."
         except Exception as fault:
-            # The exception's own text may quote data, so only its type and place are logged.
-            place = "".join(traceback.format_tb(fault.__traceback__))
-            logging.getLogger("longsurv").error("%s in %s\n%s", type(fault).__name__, method, place)
-            text = f"LongSurv met a fault of its own ({type(fault).__name__}). Please report it."
+            text = describe_fault(fault)
         return Fit(method, (), messages=(Message(text, "error"),))
 
     def fit(self, method: str) -> Fit:

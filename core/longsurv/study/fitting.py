@@ -1,15 +1,16 @@
 """The comparison of methods from end to end."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from longsurv.data.build import build_cohort
+from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import InputError
 from longsurv.model.fit import Fit
-from longsurv.model.run import Results, method_key
+from longsurv.model.methods import METHODS
+from longsurv.model.run import Results
 from longsurv.model.spec import ImportSpec
 from longsurv.study.compare import Plan
 from longsurv.study.inputs import Input, read_tables, split_options
@@ -18,15 +19,14 @@ from longsurv.study.inputs import Input, read_tables, split_options
 def fit_each(
     cohort: Cohort, spec: ImportSpec | None, analysis: Analysis, known: Mapping[str, Fit] | None = None
 ) -> Iterator[Results]:
-    """The results so far, after each method. Of the `known` fits, those that are still current are kept."""
+    """The results so far, after each method. The `known` fits are kept as they are."""
     if not analysis.methods:
         raise InputError("Choose at least one method.", "methods")
-    plan = Plan.of(cohort, analysis)
-    keys = {method: method_key(cohort.inputs.values(), spec, analysis, method) for method in analysis.methods}
-    fits = {method: fit for method, fit in (known or {}).items() if fit.key == keys.get(method)}
-    for method in plan.running_order():
+    plan, fits = Plan.of(cohort, analysis), dict(known or {})
+    for done, method in enumerate(plan.running_order()):
         if method not in fits:
-            fits[method] = replace(plan.fit(method), key=keys[method])
+            progress.report(METHODS[method].title, done / len(analysis.methods))
+            fits[method] = plan.fit(method)
         yield Results(plan.cohort, analysis, {key: fits[key] for key in analysis.methods if key in fits}, spec)
 
 

@@ -35,14 +35,22 @@ def telling_of_compilation(tell: Callable[[str], None]) -> Iterator[None]:
         yield
 
 
-def warm_up() -> Iterator[None]:
-    """In short steps, between which real work can go first."""
-    import_module("longsurv.study.fitting")
-    yield
+def load_readers() -> None:
+    for module in (
+        "longsurv.study.projects",
+        "longsurv.data.files.delimited",
+        "longsurv.data.files.workbook",
+        "pandas",
+    ):
+        import_module(module)
+
+
+def load_kernels() -> None:
     plan = Plan.of(generate.gao(GaoScenario(subjects=100), np.random.default_rng(0)), Analysis(adjust=("x",)))
     for method in plan.analysis.methods:
         plan.fit(method)
-        yield
-    for module in ("longsurv.study.output", "lifelines", "longsurv.export.workbook"):
+
+
+def load_writers() -> None:
+    for module in ("lifelines", "longsurv.export.workbook"):
         import_module(module)
-        yield

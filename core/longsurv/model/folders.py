@@ -1,0 +1,14 @@
+"""Where LongSurv keeps its own files for a user."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def user_folder(name: str = "") -> Path:
+    """Readable by the user alone. LONGSURV_HOME moves all of them."""
+    home = Path(os.environ.get("LONGSURV_HOME") or platformdirs.user_state_dir("LongSurv", appauthor=False))
+    for folder in (home, home / name):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    return home / name

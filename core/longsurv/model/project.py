@@ -1,0 +1,59 @@
+"""Everything that the user has done, and what the window shows of the data."""
+
+from dataclasses import dataclass, field, replace
+
+from longsurv.model.analysis import Analysis, Presentation
+from longsurv.model.cohort import Finding
+from longsurv.model.preview import ColumnPreview
+from longsurv.model.report import Figure, Table
+from longsurv.model.run import Run
+from longsurv.model.source import Source
+from longsurv.model.spec import ImportSpec
+
+SUFFIX = ".longsurv"
+
+
+@dataclass(frozen=True)
+class Project:
+    sources: tuple[Source, ...] = ()
+    """The visits file and, if there is one, the subjects file."""
+    spec: ImportSpec | None = None
+    analysis: Analysis = field(default_factory=Analysis)
+    presentation: Presentation = field(default_factory=Presentation)
+    run: Run | None = None
+
+    @property
+    def name(self) -> str:
+        return self.sources[0].name if self.sources else "Untitled"
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self.analysis.covariates
+
+    def with_sources(self, sources: tuple[Source, ...]) -> "Project":
+        """Results go with the data that they came from."""
+        return self if sources == self.sources else replace(self, sources=sources, run=None)
+
+
+@dataclass(frozen=True)
+class Overview:
+    people: int
+    events: int
+    person_years: float
+    findings: tuple[Finding, ...]
+    flow: Table
+    visits: Figure
+    defaults: dict[str, str]
+    """The settings that come from the data, by option."""
+    obstacles: dict[str, str]
+    """Why a method cannot run, by method."""
+    levels: dict[str, tuple[str, ...]]
+    """Of each categorical covariate."""
+
+
+def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object]) -> list[str]:
+    """The columns that have no role and could be adjusted for."""
+    taken = [spec.get(role) for role in ("time", "marker", "followup", "event", "test_column")]
+    for role in ("id", "wide", "wide_times", "subjects_id"):
+        taken += names if isinstance(names := spec.get(role), tuple) else []
+    return list(dict.fromkeys(column.name for column in columns if column.name not in taken and column.kind != "date"))

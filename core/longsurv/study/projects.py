@@ -1,0 +1,81 @@
+"""The work that a project asks for. The last tables and cohorts are kept, as one setting changes at a time."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from longsurv import __version__
+from longsurv.data.build import build_cohort
+from longsurv.data.table import Table
+from longsurv.model.analysis import Analysis
+from longsurv.model.cohort import Cohort
+from longsurv.model.errors import InputError
+from longsurv.model.options import as_text
+from longsurv.model.project import Overview, Project
+from longsurv.model.run import Results, Run, same_data
+from longsurv.model.source import Source
+from longsurv.model.spec import FileSpec, ImportSpec
+from longsurv.reporting.flow import flow_table, visits_figure
+from longsurv.study.compare import Plan, data_defaults
+from longsurv.study.fitting import fit_each
+from longsurv.study.inputs import read_tables
+
+
+@lru_cache(1)
+def tables_of(sources: tuple[Source, ...], files: FileSpec) -> Sequence[Table]:
+    return read_tables(sources[0], sources[1] if len(sources) > 1 else None, files)
+
+
+@lru_cache(2)
+def _cohort(sources: tuple[Source, ...], spec: ImportSpec, needs: Analysis) -> Cohort:
+    return build_cohort(tables_of(sources, spec.files), spec, needs)
+
+
+def required_spec(project: Project) -> ImportSpec:
+    if project.spec is None:
+        raise InputError("This project holds no data.")
+    return project.spec
+
+
+def cohort_of(project: Project, spec: ImportSpec, analysis: Analysis) -> Cohort:
+    needs = Analysis(adjust=analysis.covariates, updated=analysis.updated, age=analysis.age)
+    return _cohort(project.sources, spec, needs)
+
+
+def overview(project: Project) -> Overview:
+    plan = Plan.of(cohort_of(project, required_spec(project), project.analysis), project.analysis)
+    cohort = plan.cohort
+    defaults = data_defaults(cohort, {"landmarks", "cuts", "interval", "resolution"})
+    return Overview(
+        people=len(cohort),
+        events=int(cohort.event.sum()),
+        person_years=float(cohort.exit.sum()),
+        findings=cohort.findings,
+        flow=flow_table(cohort),
+        visits=visits_figure(cohort),
+        defaults={name: as_text(value, 3) or "none" for name, value in defaults.items()},
+        obstacles={method: cause for method in plan.analysis.methods if (cause := plan.obstacle(method))},
+        levels={key: covariate.levels for key, covariate in cohort.covariates.items()},
+    )
+
+
+def compare(project: Project) -> Iterator[Run]:
+    """The run so far, after each method. Fits that are still current are not made again.
+
+    A run never mixes two releases' fits.
+    """
+    spec, analysis = required_spec(project), project.analysis
+    known = project.run.current(spec, analysis) if project.run else {}
+    nothing_new = set(analysis.methods) <= set(known)
+    if project.run and project.run.version != __version__ and not nothing_new:
+        known = {}
+    for results in fit_each(cohort_of(project, spec, analysis), spec, analysis, known):
+        yield Run(spec, analysis, results.fits, project.run.version if project.run and nothing_new else __version__)
+
+
+def comparison_results(project: Project) -> Results:
+    """Of the project's last run, under that run's own settings but the latest labels."""
+    if (run := project.run) is None:
+        raise InputError("This project has no results yet.")
+    spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
+    cohort = Plan.of(cohort_of(project, spec, run.analysis), run.analysis).cohort
+    return Results(cohort, run.analysis, run.fits, spec, run.version)

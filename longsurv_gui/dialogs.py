@@ -1,0 +1,68 @@
+"""Every dialog that blocks, and the preferences that outlast a session. Preferences hold no data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from longsurv.model.folders import user_folder
+from longsurv.model.project import SUFFIX
+from longsurv.model.source import SUFFIXES
+
+Answer = QMessageBox.StandardButton
+
+
+def preferences() -> QSettings:
+    return QSettings(str(user_folder() / "preferences.ini"), QSettings.Format.IniFormat)
+
+
+def _folder() -> Path:
+    return Path(str(preferences().value("folder", str(Path.home()))))
+
+
+def _remember(name: str) -> Path | None:
+    if not name:
+        return None
+    preferences().setValue("folder", str(Path(name).parent))
+    return Path(name)
+
+
+def choose_file(parent: QWidget, title: str, projects: bool = False) -> Path | None:
+    suffixes = [SUFFIX] * projects + [suffix for family in SUFFIXES.values() for suffix in family]
+    kinds = f"Data{' and projects' * projects} ({' '.join(f'*{suffix}' for suffix in suffixes)});;All files (*)"
+    return _remember(QFileDialog.getOpenFileName(parent, title, str(_folder()), kinds)[0])
+
+
+def choose_target(parent: QWidget, title: str, stem: str, formats: Mapping[str, str]) -> Path | None:
+    kinds = {f"{words} (*{suffix})": suffix for suffix, words in formats.items()}
+    name, kind = QFileDialog.getSaveFileName(parent, title, str(_folder() / stem), ";;".join(kinds))
+    path = _remember(name)
+    if path is None or path.suffix.lower() in formats:
+        return path
+    # The dialog asked about the name as typed, and not about this one.
+    path = path.with_name(path.name + kinds.get(kind, next(iter(formats))))
+    if path.exists() and ask(parent, f"{path.name} exists. Replace it?", Answer.Yes | Answer.No) != Answer.Yes:
+        return None
+    return path
+
+
+def _box(parent: QWidget, icon: QMessageBox.Icon, text: str, answers: Answer) -> Answer:
+    box = QMessageBox(icon, "LongSurv", "", answers, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    answer = Answer(box.exec())
+    box.deleteLater()
+    return answer
+
+
+def ask(parent: QWidget, text: str, answers: Answer) -> Answer:
+    return _box(parent, QMessageBox.Icon.Question, text, answers)
+
+
+def complain(parent: QWidget, text: str) -> None:
+    _box(parent, QMessageBox.Icon.Warning, text, Answer.Ok)
+
+
+def inform(parent: QWidget, text: str) -> None:
+    _box(parent, QMessageBox.Icon.NoIcon, text, Answer.Ok)

@@ -1,0 +1,192 @@
+"""Runs jobs in the worker process. Ending that process is the only sure way to cancel native code."""
+
+import multiprocessing
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Literal, TypeVar
+
+import psutil
+from PySide6.QtCore import QObject, Signal
+
+from longsurv.model.errors import InputError
+from longsurv.model.progress import Progress
+from longsurv_gui.engine import jobs
+from longsurv_gui.engine.courier import Receiver, Sender
+from longsurv_gui.engine.worker import kill_descendants, serve
+
+Lane = Literal["view", "fit", "file"]
+"""Each lane runs one job at a time."""
+Result = TypeVar("Result")
+
+_OWN = ("", "start", "warm-up", "writers")
+_CRASHED = InputError("The engine stopped unexpectedly, perhaps for lack of memory. Your work is safe; try again.")
+
+
+@dataclass
+class _Job:
+    name: str
+    lane: Lane
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    on_result: Callable[[Any], object] | None
+    on_end: Callable[[InputError | None], object] | None
+
+
+class _Worker:
+    def __init__(self, deliver: Callable[["_Worker", object], None]) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._scratch = tempfile.mkdtemp(prefix="longsurv-")
+        self._pipe, far_end = context.Pipe()
+        self.process = context.Process(target=serve, args=(far_end, self._scratch), name="longsurv-worker")
+        self.process.start()
+        far_end.close()
+        self._sender, self._sending = Sender(self._pipe), ThreadPoolExecutor(1, "longsurv-send")
+        self._listening = threading.Thread(target=self._listen, args=(deliver,), name="longsurv-listen", daemon=True)
+        self._listening.start()
+
+    def _listen(self, deliver: Callable[["_Worker", object], None]) -> None:
+        receiver = Receiver(self._pipe)
+        with suppress(EOFError, OSError):
+            while True:
+                deliver(self, receiver.receive())
+        deliver(self, None)
+
+    def send(self, message: object) -> None:
+        self._sending.submit(self._sender.send, message)
+
+    def stop(self) -> None:
+        with suppress(psutil.Error):
+            # Suspended first, so that it cannot start another process meanwhile.
+            psutil.Process(self.process.pid).suspend()
+        kill_descendants(self.process.pid or 0)
+        self.process.kill()
+        self.process.join()
+        self._sending.shutdown(cancel_futures=True)
+        self._listening.join()
+        self._pipe.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+class Engine(QObject):
+    progressed = Signal(str, Progress)
+    activity = Signal()
+    """A job has started or ended."""
+    warm = Signal()
+    _arrived = Signal(object, object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._numbers = count()
+        self._waiting: dict[str, _Job] = {}
+        self._running: dict[int, _Job] = {}
+        self._arrived.connect(self._receive)
+        self._worker: _Worker | None = None
+        self._start()
+
+    def _start(self) -> None:
+        self._worker = _Worker(self._arrived.emit)
+        # Importing one module from two threads is not safe, so the lanes wait for the shared imports.
+        self._ready = False
+        self._launch(_Job("start", "view", jobs.load_readers, (), None, self._warm_up))
+
+    def _warm_up(self, _: InputError | None) -> None:
+        self._ready = True
+        self._launch(_Job("warm-up", "fit", jobs.load_kernels, (), None, self._warmed))
+
+    def _warmed(self, _: InputError | None) -> None:
+        self._waiting["writers"] = _Job("writers", "view", jobs.load_writers, (), None, None)
+        self.warm.emit()
+
+    def submit(
+        self,
+        name: str,
+        function: Callable[..., Iterator[Result]] | Callable[..., Result],
+        *arguments: Any,
+        on_result: Callable[[Result], object] | None = None,
+        on_end: Callable[[InputError | None], object] | None = None,
+        lane: Lane = "view",
+    ) -> None:
+        """Replaces any job of the same name, whose late results are dropped. A generator gives a result per item."""
+        self.drop(name)
+        self._waiting[name] = _Job(name, lane, function, arguments, on_result, on_end)
+        self._advance()
+
+    def drop(self, name: str) -> None:
+        self._waiting.pop(name, None)
+        for job in self._running.values():
+            if job.name == name:
+                job.name, job.on_result, job.on_end = "", None, None
+
+    def has(self, *names: str) -> bool:
+        """Whether any of these jobs, or with no names any job at all, is waiting or running."""
+        present = {*self._waiting, *(job.name for job in self._running.values())}
+        return bool(present.intersection(names) if names else present)
+
+    @property
+    def is_writing(self) -> bool:
+        return any(
+            job.name.startswith(("save ", "export ")) for job in (*self._waiting.values(), *self._running.values())
+        )
+
+    def cancel(self, name: str) -> None:
+        """At once. Other jobs that were running start again in a fresh worker."""
+        running = any(job.name == name for job in self._running.values())
+        self.drop(name)
+        if running:
+            others = {job.name: job for job in self._running.values() if job.name not in _OWN}
+            self._waiting = others | self._waiting
+            self._stop()
+            self._start()
+        self.activity.emit()
+
+    def _stop(self) -> None:
+        worker, self._worker = self._worker, None
+        self._running.clear()
+        if worker:
+            worker.stop()
+
+    def shut_down(self) -> None:
+        self._waiting.clear()
+        self._stop()
+
+    def _launch(self, job: _Job) -> None:
+        if self._worker:
+            self._running[number := next(self._numbers)] = job
+            self._worker.send((number, job.function, job.arguments))
+
+    def _advance(self) -> None:
+        if self._worker is None and self._waiting:
+            self._start()
+        for job in list(self._waiting.values()) if self._ready else ():
+            if all(other.lane != job.lane for other in self._running.values()):
+                self._launch(self._waiting.pop(job.name))
+        self.activity.emit()
+
+    def _receive(self, worker: _Worker, message: tuple[int, str, Any] | None) -> None:
+        if worker is not self._worker:
+            return
+        if message is None:
+            lost = [job for job in (*self._running.values(), *self._waiting.values()) if job.name not in _OWN]
+            self.shut_down()
+            for job in lost:
+                if job.on_end:
+                    job.on_end(_CRASHED)
+            self.activity.emit()
+            return
+        number, kind, payload = message
+        job = self._running[number]
+        if kind == "progress":
+            self.progressed.emit(job.name, payload)
+        elif kind == "result" and job.on_result:
+            job.on_result(payload)
+        elif kind == "end":
+            del self._running[number]
+            if job.on_end:
+                job.on_end(payload)
+            self._advance()

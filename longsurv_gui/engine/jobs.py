@@ -1,0 +1,94 @@
+"""What the worker does: plain functions over the API. The window imports them only to name them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from longsurv import api
+from longsurv.model import progress
+from longsurv.model.analysis import Analysis
+from longsurv.model.examples import EXAMPLES
+from longsurv.model.preview import ColumnPreview, Preview, ValueCount
+from longsurv.model.project import Overview, Project
+from longsurv.model.report import Block
+from longsurv.model.run import Run
+from longsurv.model.source import Source
+from longsurv.model.spec import FileSpec, ImportSpec
+
+
+@dataclass(frozen=True)
+class Glance:
+    visits: Preview
+    subjects: Preview | None
+    suggestions: dict[str, object]
+
+    @property
+    def columns(self) -> tuple[ColumnPreview, ...]:
+        return (*(self.subjects.columns if self.subjects else ()), *self.visits.columns)
+
+
+def load_readers() -> None:
+    api.load_readers()
+
+
+def load_kernels() -> None:
+    with api.telling_of_compilation(progress.report):
+        api.load_kernels()
+
+
+def load_writers() -> None:
+    api.load_writers()
+
+
+def glance(files: tuple[Path | Source, ...], spec: FileSpec) -> Glance:
+    visits = api.preview(files[0], spec)
+    subjects = api.preview(files[-1], spec, of_subjects=True) if len(files) > 1 or spec.subjects_sheet else None
+    return Glance(visits, subjects, api.suggest(visits, subjects))
+
+
+def hold(files: tuple[Path | Source, ...]) -> tuple[Source, ...]:
+    return tuple(file if isinstance(file, Source) else Source.open(file) for file in files)
+
+
+def count_values(
+    sources: tuple[Source, ...], spec: FileSpec, column: str, ids: tuple[str, ...], of_status: bool
+) -> tuple[ValueCount, ...]:
+    return api.count_values(api.tables_of(sources, spec), column, ids, of_status)
+
+
+def example(key: str) -> Project:
+    spec, analysis = api.split_options(EXAMPLES[key].options, ImportSpec, Analysis)
+    return Project((api.example(key),), spec, analysis)
+
+
+def overview(project: Project) -> Overview:
+    return api.overview(project)
+
+
+def with_data(project: Project, path: Path) -> Project:
+    """The project on a corrected visits file, once that has been shown to fit its answers."""
+    project = project.with_sources((Source.open(path), *project.sources[1:]))
+    api.overview(project)
+    return project
+
+
+def compare(project: Project) -> Iterator[Run]:
+    return api.compare(project)
+
+
+def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
+    presentation = dict(project.presentation) | {"person_level": True}
+    report = api.report(api.comparison_results(project), [title], **presentation)
+    return tuple(block for section in report.sections for block in section.blocks)
+
+
+def export_comparison(project: Project, path: Path) -> None:
+    api.export(api.comparison_results(project), path, **dict(project.presentation))
+
+
+def open_project(path: Path) -> Project:
+    return api.open_project(path)
+
+
+def save_project(project: Project, path: Path, private: bool) -> None:
+    api.save_project(project, path, private)

@@ -1,0 +1,59 @@
+"""The worker process. Each job gets a thread, so results stay readable while a long fit runs."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+from longsurv.model import progress
+from longsurv.model.errors import InputError, describe_fault
+from longsurv_gui.engine.courier import Receiver, Sender
+
+
+def kill_descendants(pid: int) -> None:
+    with suppress(psutil.Error):
+        children = psutil.Process(pid).children(recursive=True)
+        for child in children:
+            with suppress(psutil.Error):
+                child.kill()
+
+
+def _run(number: int, job: Callable[..., Any], arguments: tuple[Any, ...], send: Callable[[object], None]) -> None:
+    try:
+        with progress.listening(lambda state: send((number, "progress", state))):
+            result = job(*arguments)
+            if isinstance(result, Iterator):
+                for update in result:
+                    send((number, "result", update))
+            else:
+                send((number, "result", result))
+        send((number, "end", None))
+    except InputError as error:
+        send((number, "end", error))
+    except MemoryError:
+        send((number, "end", InputError("There is not enough memory. Close other programs, or use fewer rows.")))
+    except Exception as fault:
+        send((number, "end", InputError(describe_fault(fault))))
+
+
+def serve(pipe: "Connection[Any, Any]", scratch: str) -> None:
+    """Ends when the window does, even if that is killed. Temporary files go in `scratch`, which then goes too."""
+    tempfile.tempdir = scratch
+    sender, receiver, lock = Sender(pipe), Receiver(pipe), threading.Lock()
+
+    def send(message: object) -> None:
+        with lock, suppress(OSError):
+            sender.send(message)
+
+    with suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            threading.Thread(target=_run, args=(*receiver.receive(), send), daemon=True).start()
+    kill_descendants(os.getpid())
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)

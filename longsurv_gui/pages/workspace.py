@@ -1,0 +1,70 @@
+"""An open project: a strip with its pages and its counts, over the current page."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+
+from longsurv.model.project import Project
+from longsurv_gui.document import Document
+from longsurv_gui.filing import Filing
+from longsurv_gui.pages.compare import ComparePage
+from longsurv_gui.pages.review import Review
+from longsurv_gui.pages.study import StudyPage
+from longsurv_gui.widgets.basics import button, column, frame, label, row
+
+_COUNTS = {"people": "people", "events": "events", "person_years": "person-years"}
+
+
+class Workspace(QFrame):
+    told = Signal(str)
+
+    def __init__(self, document: Document, filing: Filing) -> None:
+        super().__init__()
+        self._document = document
+        change = button("Change the import…", filing.change_import, "link")
+        self.data = Review(document, change, button("Replace data…", filing.replace_data, "link"))
+        self.compare = ComparePage(document)
+        self._studies: list[StudyPage] = [self.compare]
+        self.study: StudyPage = self.compare
+        """The analysis that Run and Export act on."""
+        self.pages: dict[str, QWidget] = {"Data": self.data, **{study.title: study for study in self._studies}}
+        self._stack = QStackedWidget()
+        self._tabs = {title: button(title, partial(self.show_page, title), "nav") for title in self.pages}
+        for title, page in self.pages.items():
+            self._stack.addWidget(page)
+            self._tabs[title].setCheckable(True)
+        self.counts = {name: label(role="figure", wrap=False) for name in _COUNTS}
+        counts = [
+            row(self.counts[name], label(words, "muted", wrap=False), spacing=5) for name, words in _COUNTS.items()
+        ]
+        strip = row(row(*self._tabs.values(), spacing=2), None, *counts, margin=(14, 7), spacing=20)
+        self.setLayout(column(frame(strip, "strip"), self._stack, spacing=0))
+        for study in self._studies:
+            study.told.connect(self.told)
+        document.surveyed.connect(self._refresh_counts)
+        document.loaded.connect(partial(self.show_page, self.compare.title))
+        filing.data_replaced.connect(self._rerun)
+
+    def show_page(self, title: str) -> None:
+        page = self.pages[title]
+        self._stack.setCurrentWidget(page)
+        self.study = page if isinstance(page, StudyPage) else self.study
+        for other, tab in self._tabs.items():
+            tab.setChecked(other == title)
+
+    def run(self) -> None:
+        self.show_page(self.study.title)
+        self.study.run()
+
+    def _rerun(self, before: Project) -> None:
+        for study in self._studies:
+            if getattr(before, study.result) is not None and not study.has_results:
+                study.start(type(study).run_job)
+
+    def _refresh_counts(self) -> None:
+        overview = self._document.overview
+        for name, count in self.counts.items():
+            count.setText(f"{getattr(overview, name):,.0f}" if overview else "–")
+        warnings = sum(finding.level == "warning" for finding in overview.findings) if overview else 0
+        self._tabs["Data"].setText(f"Data ({warnings} to check)" if warnings else "Data")

@@ -1,0 +1,86 @@
+"""Light and dark colours, and the style sheet made from them."""
+
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from longsurv.model.report import PALETTE, Colour
+
+_LIGHT = {
+    "page": "#F4F6F9",
+    "surface": "#FFFFFF",
+    "line": "#E1E6EC",
+    "edge": "#BFC8D2",
+    "tint": "#E8F1FB",
+    "ink": "#1B2430",
+    "muted": "#586472",
+    "faint": "#97A1AD",
+    "link": "#0B63B6",
+    "accent": "#0B63B6",
+    "accent_hover": "#09549B",
+    "warning_tint": "#FFF3D6",
+    "error_tint": "#FDE5E2",
+}
+_DARK = {
+    "page": "#14181E",
+    "surface": "#1C222A",
+    "line": "#2C343F",
+    "edge": "#475261",
+    "tint": "#1F3247",
+    "ink": "#E7EBF0",
+    "muted": "#9DA9B7",
+    "faint": "#626D7A",
+    "link": "#6DB6FF",
+    "accent": "#1F70C4",
+    "accent_hover": "#2B80D8",
+    "warning_tint": "#3D3318",
+    "error_tint": "#472422",
+}
+_ROLES = {
+    "page": ("Window", "AlternateBase"),
+    "surface": ("Base", "Button", "ToolTipBase"),
+    "ink": ("WindowText", "Text", "ButtonText", "ToolTipText"),
+    "muted": ("PlaceholderText",),
+    "accent": ("Highlight",),
+    "link": ("Link",),
+}
+CHOICES = ("system", "light", "dark")
+colours = dict(_LIGHT)
+
+
+def resource(name: str) -> str:
+    return Path(str(files("longsurv_resources") / name)).as_posix()
+
+
+def colour(which: Colour, opacity: float = 1.0) -> QColor:
+    if isinstance(which, str):
+        found = QColor(colours[which])
+    else:
+        found = QColor(PALETTE[which % len(PALETTE)]).lighter(125 if colours == _DARK else 100)
+    found.setAlphaF(opacity)
+    return found
+
+
+def apply(choice: str) -> None:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    colours.update(_DARK if choice == "dark" or (choice == "system" and system_is_dark) else _LIGHT)
+    palette = QPalette()
+    for name, roles in _ROLES.items():
+        for role in roles:
+            palette.setColor(QPalette.ColorRole[role], QColor(colours[name]))
+    images = {name: f'"{resource(f"{name}.svg")}"' for name in ("arrow", "chevron", "tick")}
+    sheet = Template(Path(resource("style.qss")).read_text("utf-8")).substitute(colours | images)
+    if sheet != application.styleSheet():
+        application.setStyle("Fusion")
+        font = application.font()
+        font.setFamilies(["Segoe UI", "Inter", *font.families()])
+        font.setPointSizeF(max(font.pointSizeF(), 9.5))
+        application.setFont(font)
+        application.setPalette(palette)
+        application.setStyleSheet(sheet)

@@ -1,0 +1,175 @@
+"""Tables on screen and on the clipboard."""
+
+import csv
+import html
+import io
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QFont, QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
+
+from longsurv.model.report import Cell, Data, Table, inert
+from longsurv_gui import theme
+
+Index = QModelIndex | QPersistentModelIndex
+_TOP = QModelIndex()
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_PADDING = 16
+_WIDEST_TEXT = 420
+_MOST_CELLS_AS_HTML = 20_000
+
+
+def copy_rows(rows: Sequence[Sequence[Cell]]) -> None:
+    """As tab-separated text for spreadsheets, and as a table for word processors."""
+    cells = [[inert(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(cells)
+    content = QMimeData()
+    content.setText(text.getvalue())
+    if sum(map(len, cells)) < _MOST_CELLS_AS_HTML:
+        lines = ("".join(f"<td>{html.escape('' if cell is None else str(cell))}</td>" for cell in row) for row in cells)
+        content.setHtml(f'<meta charset="utf-8"><table>{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
+    QGuiApplication.clipboard().setMimeData(content)
+
+
+def copy_block(block: Table | Data) -> None:
+    if isinstance(block, Data):
+        copy_rows([list(block.columns), *block.rows()])
+    else:
+        copy_rows([block.header, *(row.cells for row in block.rows), *((note,) for note in block.notes)])
+
+
+def _copies_selection(view: QTableView, event: QKeyEvent) -> bool:
+    if not event.matches(QKeySequence.StandardKey.Copy):
+        return False
+    rows: dict[int, list[Cell]] = {}
+    for index in sorted(view.selectionModel().selectedIndexes(), key=lambda index: (index.row(), index.column())):
+        rows.setdefault(index.row(), []).append(index.data())
+    copy_rows(list(rows.values()))
+    return True
+
+
+def _read_only(view: QTableView, name: str) -> None:
+    view.setAccessibleName(name)
+    view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+    view.setTabKeyNavigation(False)
+    view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    view.horizontalHeader().setHighlightSections(False)
+
+
+class TableView(QTableWidget):
+    """As tall as its rows, so that the page scrolls and the table does not."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(len(table.rows), len(table.header))
+        _read_only(self, table.title)
+        self._table = table
+        self.setShowGrid(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(18)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        for place, title in enumerate(table.header):
+            self.setHorizontalHeaderItem(place, self._item(title, place, "plain"))
+        for number, row in enumerate(table.rows):
+            for place, text in enumerate(row.cells):
+                self.setItem(number, place, self._item(text, place, row.style))
+            if row.style == "heading" and len(table.header) > 1:
+                self.setSpan(number, 0, 1, len(table.header))
+        self._wanted = [self._width_of(place) for place in range(len(table.header))]
+
+    def _item(self, text: str, place: int, style: str) -> QTableWidgetItem:
+        item = QTableWidgetItem(text)
+        item.setTextAlignment(_LEFT if place < self._table.text_columns else _RIGHT)
+        if style in ("heading", "total"):
+            font = item.font()
+            font.setWeight(QFont.Weight.DemiBold)
+            item.setFont(font)
+        if style in ("heading", "muted"):
+            item.setForeground(theme.colour("muted"))
+        return item
+
+    def _width_of(self, place: int) -> int:
+        width = self.fontMetrics().horizontalAdvance
+        cells = [row.cells[place] for row in self._table.rows if row.style != "heading" and place < len(row.cells)]
+        title = max(map(width, self._table.header[place].split("\n")))
+        return min(max([int(1.06 * title), *(int(1.04 * width(cell)) for cell in cells)]), _WIDEST_TEXT) + _PADDING
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        spare, words = self.width() - sum(self._wanted), self._table.text_columns
+        squeezable = sum(self._wanted[:words])
+        for place, wanted in enumerate(self._wanted):
+            if spare >= 0:
+                wanted += spare // len(self._wanted)
+            elif place < words:
+                wanted = max(min(wanted, 130), wanted + spare * wanted // squeezable)
+            self.setColumnWidth(place, wanted)
+        line = self.fontMetrics().height()
+        for number, row in enumerate(self._table.rows):
+            wraps = row.style != "heading" and any(
+                self.fontMetrics().horizontalAdvance(text) + _PADDING > self.columnWidth(place)
+                for place, text in enumerate(row.cells[:words])
+            )
+            self.setRowHeight(number, max(line + 8, self.sizeHintForRow(number) + 6 if wraps else 0))
+        bar = self.horizontalScrollBar().sizeHint().height() * (self.horizontalHeader().length() > self.width())
+        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + bar + 2)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _copies_selection(self, event):
+            super().keyPressEvent(event)
+
+
+class _Columns(QAbstractTableModel):
+    def __init__(self, data: Data, numbers: Sequence[int] | None, parent: QTableView) -> None:
+        super().__init__(parent)
+        self._titles, self._columns = list(data.columns), list(data.columns.values())
+        self._numbers = numbers or range(1, len(data) + 1)
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return len(self._numbers)
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(self._columns)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        cell = self._columns[index.column()][index.row()]
+        if isinstance(cell, float):
+            return f"{cell:.5g}" if math.isfinite(cell) else ""
+        return "" if cell is None else str(cell)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        return self._titles[section] if orientation == Qt.Orientation.Horizontal else str(self._numbers[section])
+
+
+class DataView(QTableView):
+    """For any number of rows."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        _read_only(self, name)
+        self.setProperty("role", "grid")
+        self.setWordWrap(False)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.horizontalHeader().setDefaultAlignment(_LEFT)
+
+    def show_data(self, data: Data, numbers: Sequence[int] | None = None) -> None:
+        old, model = self.model(), _Columns(data, numbers, self)
+        self.setModel(model)
+        if old:
+            old.deleteLater()
+        for place, title in enumerate(data.columns):
+            cells = [model.data(model.index(number, place)) for number in range(min(len(data), 12))]
+            widest = max(map(self.fontMetrics().horizontalAdvance, [*title.split("\n"), *cells]))
+            self.setColumnWidth(place, min(int(1.08 * widest) + _PADDING + 4, 260))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _copies_selection(self, event):
+            super().keyPressEvent(event)

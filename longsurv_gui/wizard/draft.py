@@ -1,0 +1,120 @@
+"""The wizard's answers so far, and what has been read in order to ask the next question."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from longsurv.model.errors import InputError
+from longsurv.model.preview import ValueCount
+from longsurv.model.project import Project
+from longsurv.model.source import Source
+from longsurv.model.spec import FileSpec, ImportSpec
+from longsurv_gui.engine import jobs
+from longsurv_gui.engine.engine import Engine
+
+_NAMING_COLUMNS = ("id", "time", "marker", "followup", "event", "origin", "wide", "test_column", "subjects_id")
+_JOBS = ("wizard glance", "wizard hold", "wizard event", "wizard test_column")
+
+
+class Draft(QObject):
+    changed = Signal()
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._engine = engine
+        self.files: tuple[Path | Source, ...] = ()
+        self.sources: tuple[Source, ...] = ()
+        self.answers: dict[str, Any] = {}
+        self.adjust: tuple[str, ...] = ()
+        self.glance: jobs.Glance | None = None
+        self.values: dict[str, tuple[ValueCount, ...]] = {}
+        """Of the status column and of the column of test names, by option."""
+        self.problem: InputError | None = None
+        self._typed: set[str] = set()
+
+    @property
+    def busy(self) -> bool:
+        return self._engine.has(*_JOBS)
+
+    def begin(self, files: tuple[Path | Source, ...], earlier: Project | None = None) -> None:
+        self.answers = dict(earlier.spec) if earlier and earlier.spec else {}
+        self.adjust = earlier.analysis.adjust if earlier else ()
+        self._typed = set(self.answers)
+        self.set_files(files)
+
+    def set_files(self, files: tuple[Path | Source, ...]) -> None:
+        for name in _JOBS:
+            self._engine.drop(name)
+        self.files, self.sources, self.glance, self.values = files, (), None, {}
+        if files:
+            self._look()
+            self._engine.submit("wizard hold", jobs.hold, files, on_result=self._hold, on_end=self._end)
+        self.changed.emit()
+
+    def answer(self, values: dict[str, Any]) -> None:
+        if values.get("event", self.answers.get("event")) != self.answers.get("event"):
+            values = {"event_value": (), "competing_value": (), **self._matching_exit(values["event"]), **values}
+        self.answers |= values
+        self._typed |= set(values) - {"followup"} if "event" in values else set(values)
+        self.problem = None
+        if set(values) & set(FileSpec.model_fields):
+            self._look()
+        elif set(values) & {"event", "test_column", "id"}:
+            self._count()
+        self.changed.emit()
+
+    def _matching_exit(self, event: str | None) -> dict[str, str]:
+        """Files with several outcomes name their times after them, as in CVD and TIMECVD."""
+        if not event or not self.glance or "followup" in self._typed:
+            return {}
+        names = [c.name for c in self.glance.columns if event.casefold() in c.name.casefold() and len(set(c.cells)) > 3]
+        return {"followup": names[0]} if len(names) == 1 and len(event) > 2 else {}
+
+    def _file_spec(self) -> FileSpec:
+        return FileSpec.of(**{name: value for name, value in self.answers.items() if name in FileSpec.model_fields})
+
+    def _look(self) -> None:
+        self.problem = None
+        try:
+            self._engine.submit(
+                "wizard glance", jobs.glance, self.files, self._file_spec(), on_result=self._see, on_end=self._end
+            )
+        except InputError as problem:
+            self.problem = problem
+
+    def _see(self, glance: jobs.Glance) -> None:
+        """Suggestions fill whatever the user has not answered, or answered with a column that is no longer there."""
+        self.glance = glance
+        present = {column.name for column in glance.columns}
+        for name in {*_NAMING_COLUMNS, "time_unit", "followup_unit"}:
+            value = self.answers.get(name)
+            named = [value] if isinstance(value, str) else value or ()
+            gone = name in _NAMING_COLUMNS and any(
+                n not in present and "*" not in n and n != "first-visit" for n in named
+            )
+            if gone or name not in self._typed:
+                self.answers[name] = glance.suggestions.get(name)
+        self._count()
+
+    def _hold(self, sources: tuple[Source, ...]) -> None:
+        self.sources = sources
+        self._count()
+
+    def _count(self) -> None:
+        for option in ("event", "test_column"):
+            self.values.pop(option, None)
+            self._engine.drop(f"wizard {option}")
+            if self.sources and self.glance and (column := self.answers.get(option)):
+                arguments = self.sources, self._file_spec(), column, self.answers.get("id") or (), option == "event"
+                keep = partial(self.values.__setitem__, option)
+                self._engine.submit(f"wizard {option}", jobs.count_values, *arguments, on_result=keep, on_end=self._end)
+
+    def _end(self, problem: InputError | None) -> None:
+        self.problem = problem or self.problem
+        self.changed.emit()
+
+    def spec(self, **stand_ins: Any) -> ImportSpec:
+        """Raises InputError while an answer is lacking."""
+        return ImportSpec.of(**{name: value for name, value in self.answers.items() if value is not None} | stand_ins)
