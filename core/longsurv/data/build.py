@@ -9,7 +9,7 @@ from longsurv.data.audit import Audit, finding
 from longsurv.data.clock import read_times
 from longsurv.data.linked import Linked
 from longsurv.data.outcomes import read_outcomes
-from longsurv.data.plausibility import note_skew, outside_range
+from longsurv.data.plausibility import note_rare_levels, note_skew, outside_range
 from longsurv.data.shapes import laboratory_test, waves
 from longsurv.data.table import Table, unknown_column
 from longsurv.data.variables import Variables, name_of, new_moment, standardised, time_order
@@ -167,6 +167,8 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
         warn=True,
     )
     covariates = {key: covariate.take(kept) for key, covariate in covariates.items()}
+    for key, covariate in covariates.items():
+        note_rare_levels(key, covariate, audit)
     for key in analysis.age:
         if covariates[key].levels or key in spec.standardise:
             raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")

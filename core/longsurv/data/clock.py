@@ -54,7 +54,12 @@ def read_times(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) 
         if dated[place]:
             values.append(next(dates))
         elif unit is None:
-            raise InputError(f"Say what unit “{column.name}” is in.", "time_unit", {u: u.title() for u in _UNITS})
+            serials = " If they are Excel’s day numbers, format the column as dates." * any(dated)
+            raise InputError(
+                f"“{column.name}” holds numbers.{serials} Say what unit they are in.",
+                "time_unit",
+                {u: u.title() for u in _UNITS},
+            )
         else:
             values.append(in_years(part.numbers.read(column), unit))
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from longsurv.data.audit import Audit, finding
 from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import Covariate
 from longsurv.model.spec import ImportSpec
 
 _FAR = 8
@@ -67,3 +68,12 @@ def note_skew(name: str, values: Floats, audit: Audit) -> None:
                 count=len(values),
                 warn=True,
             )
+
+
+def note_rare_levels(name: str, covariate: Covariate, audit: Audit) -> None:
+    if covariate.levels:
+        counts = np.bincount(covariate.baseline.astype(np.int64), minlength=len(covariate.levels))
+        rare = [f"{level} ({count})" for level, count in zip(covariate.levels, counts, strict=True) if 0 < count < 3]
+        rule = f"Kept as they are: {', '.join(rare[:8])}. If they are slips, correct them or merge the levels."
+        title = f"Categories of “{name}” with only one or two people"
+        audit.findings += finding(title, np.empty(0, np.int64), rule, count=len(rare), warn=True)

@@ -1,6 +1,7 @@
 """A file's table before any cell has been given a meaning."""
 
 import difflib
+import unicodedata
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,10 +14,11 @@ from longsurv.model.errors import InputError
 
 UNCOMPUTED = "#UNCOMPUTED!"
 """Stands in a cell whose formula has no stored result."""
+_INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\ufeff"))
 
 
 def tidy(text: str) -> str:
-    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 def folded(text: str) -> str:
@@ -60,7 +62,7 @@ class Column:
             whole = self.text.combine_chunks() if isinstance(self.text, pa.ChunkedArray) else self.text
             encoded = whole.dictionary_encode()
             codes = encoded.indices.to_numpy().astype(np.int64)
-            texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\u200b\ufeff")
+            texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "".join(map(chr, _INVISIBLE)))
         if self.typed is not None:
             known = ~np.isnan(self.typed)
             encoded = pa.array(self.typed[known]).dictionary_encode()

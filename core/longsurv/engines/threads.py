@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -19,4 +20,8 @@ def _pool() -> ThreadPoolExecutor:
 
 def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
     """In the order of `items`, so that sums of the results do not depend on the number of cores."""
-    return list(map(function, items) if len(items) < 2 else _pool().map(function, items))
+    if len(items) < 2:
+        return list(map(function, items))
+    # The context carries NumPy's error state into the threads.
+    futures = [_pool().submit(copy_context().run, function, item) for item in items]
+    return [future.result() for future in futures]

@@ -118,7 +118,8 @@ def _survive(lane: Lanes, rule: Floats) -> None:
         mean = lane.theta[ETA_U, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
         variance = abs(k0 * k0 * lane.v00[i] + 2 * k0 * k1 * lane.v01[i] + k1 * k1 * lane.v11[i]) + 1e-30
         location = lane.theta[LOG_HAZARD, i] + mean + lane.event[i] * variance
-        location = location if location < 200.0 else 200.0
+        # A node out here has no weight, and the limit keeps its arithmetic finite.
+        location = min(location, 30 + 2 * variance)
         # The mode lies at Lambert's W of variance e^location: Winitzki's approximation, then one Newton step.
         soft = _rough_log(1 + variance * _exp(location))
         lambert = soft * (1 - _rough_log(1 + soft) / (2 + soft))
@@ -136,8 +137,8 @@ def _survive(lane: Lanes, rule: Floats) -> None:
         for i in range(_LANES):
             point = lane.mode[i] + lane.width[i] * node
             log_risk = lane.location[i] + lane.spread[i] * point
-            risk = _exp(log_risk if log_risk < 210.0 else 210.0)
-            mass = _exp(log_weight - 0.5 * point * point - risk - lane.base[i])
+            risk = _exp(min(log_risk, 60.0))
+            mass = _exp(min(log_weight - 0.5 * point * point - risk - lane.base[i], 60.0))
             mass = mass if mass > 1e-200 else 0.0
             lane.mass[i] += mass
             lane.risk[i] += mass * risk
@@ -159,7 +160,7 @@ def _accumulate(lane: Lanes) -> None:
     """Add this node's share of the posterior mean of the complete-data score, which is the score (Fisher)."""
     for i in range(_LANES):
         rise = lane.log_weight[i] - lane.peak[i]
-        ratio = _exp(-min(abs(rise), 200.0))
+        ratio = _exp(-min(abs(rise), 200.0)) * (abs(rise) < 200.0)
         kept = ratio if rise > 0 else 1.0
         p = (1.0 if rise > 0 else ratio) * lane.factor[i]
         lane.peak[i] = max(lane.log_weight[i], lane.peak[i])

@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands separators, missing codes and detection limits."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -55,16 +56,17 @@ def _parse(texts: pa.Array, pattern: str, thousands: str) -> Floats:
 
 
 def readings(texts: pa.Array, codes: tuple[str, ...] = ()) -> Readings:
-    texts = pc.utf8_lower(texts)
+    texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
     missing = as_mask(pc.is_in(texts, pa.array([*MISSING_NUMBERS, *map(folded, codes)], texts.type)))
     below, above = (as_mask(pc.match_substring_regex(texts, sign)) for sign in ("^[<≤]", "^[>≥]"))
     texts = pc.replace_substring_regex(pc.if_else(missing, None, texts), r"^[<>≤≥]=?\s*|^'", "")
     texts = pc.replace_substring_regex(texts, "^[−–]", "-")
     for _ in range(2):
-        texts = pc.replace_substring_regex(texts, r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})\b", r"\1\2")
+        texts = pc.replace_substring_regex(texts, r"(\d)[ '’](\d{3})\b", r"\1\2")
     # A unit is dropped only when every cell has the same one: "3a" among plain numbers is no number.
-    units = pc.unique(pc.replace_substring_regex(texts.drop_null(), r"^[-+]?[\d.,]*\d[\s\x{a0}]*", "")).to_pylist()
-    if len(units) == 1 and (units[0] == "%" or units[0][:1].isalpha()) and not units[0][-1].isdigit():
+    units = pc.unique(pc.replace_substring_regex(texts.drop_null(), r"^[-+]?[\d.,]*\d\s*", "")).to_pylist()
+    shared = len(units) == 1 and len(texts) - texts.null_count > 2
+    if shared and (units[0] == "%" or units[0][:1].isalpha()) and not re.fullmatch(r"e[-+]?\d+", units[0]):
         texts = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(texts, 0, -len(units[0])))
     return Readings(_parse(texts, _POINT, ","), _parse(texts, _COMMA, "."), missing, below, above)
 
@@ -87,27 +89,28 @@ class NumberReader:
         if self._spec.decimal:
             return self._spec.decimal
         marks = found.marks or self._table_marks()
+        if not found.marks and not np.nanmax(abs(found.point) - abs(found.comma)) > 0:
+            # 1.234 is what it seems, unless it stands among numbers such as 987 or may come from a decimal-comma land.
+            if (abs(found.point[found.point == found.comma]) >= 100).any():
+                marks = marks - {"point"}
+            elif not marks and self._table.separator not in (";", None):
+                marks = {"point"}
         if len(marks) == 1:
             return next(iter(marks))
-        # With nothing else to go on, 1.234 is what it seems, unless the file comes from a decimal-comma country.
-        if not marks and self._table.separator != ";" and not np.nanmax(abs(found.point) - abs(found.comma)) > 0:
-            return "point"
         raise InputError(
             column.complaint(unclear, "could have a decimal mark or a thousands separator"),
             "decimal",
             {"point": "The decimal mark is a point (1,234.5)", "comma": "The decimal mark is a comma (1.234,5)"},
         )
 
-    def _plain(self, column: Column) -> Floats | None:
+    def _plain(self, text: pa.Array) -> Floats | None:
         """The quick way, for a column in which every text is a plain number or blank."""
         with suppress(pa.ArrowInvalid):
-            blank = pc.is_in(column.text, pa.array(["", "NA"], pa.large_string()))
-            cells = pc.if_else(blank, None, column.text) if pc.any(blank).as_py() else column.text
+            blank = pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
+            cells = pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
             values = np.array(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
-            comma_country = self._table.separator == ";" or self._spec.decimal == "comma"
-            if not comma_country and self._table.separator == ",":
-                return values
-            if not pc.any(pc.match_substring_regex(cells, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")).as_py():
+            proven = pc.any(pc.match_substring_regex(cells[:_SAMPLE], r"\.(\d\d?|\d{4,})$|^0\.")).as_py()
+            if (proven and self._spec.decimal != "comma") or not pc.any(pc.match_substring(cells, ".")).as_py():
                 return values
         return None
 
@@ -142,11 +145,11 @@ class NumberReader:
         if column.text is None:
             values = np.array(column.typed)
         else:
-            values = plain if (plain := self._plain(column)) is not None else self._written(column)
+            values = plain if (plain := self._plain(column.text)) is not None else self._written(column)
             if column.typed is not None:
                 values = np.where(np.isnan(column.typed), values, column.typed)
         if self._spec.missing:
-            coded = np.isin(values, readings(pa.array(self._spec.missing)).point)
+            coded = np.isin(values, [readings(pa.array([code])).point[0] for code in self._spec.missing])
             values[coded] = np.nan
             title = f"Missing codes in “{column.name}”"
             self._audit.findings += finding(title, column.rows[coded], "Counted as missing.", "missing")

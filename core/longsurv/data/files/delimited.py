@@ -86,14 +86,13 @@ def read(name: str, content: bytes, spec: FileSpec) -> Table:
 
 def _check_shape(table: Table, grid: list[Column], ragged: dict[int, list[str]], separator: str, quoted: bool) -> None:
     """A stray separator moves cells into the wrong columns, and a stray quotation mark swallows rows."""
-    assert table.header_row is not None
-    named = len(ragged.get(table.header_row) or grid)
+    named = len(ragged.get(table.header_row or 0) or grid)
     spilled = [number for number, cells in ragged.items() if any(cell.strip() for cell in cells[len(grid) :])]
     for column in grid[named:]:
         spilled += column.rows[~column.blank()].tolist()
     if len(bad := table.rows[np.isin(table.rows, spilled)]):
         raise InputError(
-            f"Row {bad[0]} of {table.name} has more cells than the header in row {table.header_row}. "
+            f"Row {bad[0]} of {table.name} has more cells than the table has columns. "
             "Put quotation marks around any value that holds the separator, or name the extra column."
         )
     for column in grid if quoted else ():

@@ -20,12 +20,16 @@ def spelled(cell: object) -> str:
 
 
 def _column(name: str, cells: "pd.Series[Any]", rows: Ints) -> Column:
+    if cells.dtype == np.float32:
+        # The number that was typed is the shortest decimal that rounds to it: 5.1, and not 5.099999905.
+        distinct, places = np.unique(cells.to_numpy(), return_inverse=True)
+        return Column(name, rows, typed=distinct.astype(str).astype(float)[places])
     # Integers past 2^53, such as long IDs, would lose digits as floats.
     if cells.dtype.kind == "f" or (cells.dtype.kind in "iu" and not (cells.abs() > 2**53).any()):
         return Column(name, rows, typed=cells.to_numpy(float, na_value=np.nan, copy=True))
-    codes, distinct = pd.factorize(cells)
-    texts = pa.array([*map(spelled, distinct), ""], pa.large_string())
-    return Column(name, rows, texts.take(np.where(codes < 0, len(distinct), codes)))
+    codes, levels = pd.factorize(cells)
+    texts = pa.array([*map(spelled, levels), ""], pa.large_string())
+    return Column(name, rows, texts.take(np.where(codes < 0, len(levels), codes)))
 
 
 def from_frame(name: str, frame: pd.DataFrame, labels: Mapping[str, str | None] | None = None) -> Table:

@@ -30,15 +30,18 @@ def _figures(row: Cells) -> int:
 
 
 def find_header(head: Sequence[Cells]) -> int:
-    """The first well-filled row, unless that is data under a header with gaps."""
+    """Of the rows of words above the first row of data, the fullest; or else that row itself, as in id, 0, 6, 12."""
     counts = [_filled(row) for row in head]
-    full = next(index for index, count in enumerate(counts) if count >= 0.8 * max(counts))
-    if _figures(head[full]):
-        above = [index for index in range(full) if counts[index] >= max(2, counts[full] / 2)]
-        wordy = [index for index in above if _figures(head[index]) < _figures(head[full]) / 2]
-        if wordy:
-            return min(wordy, key=lambda index: (-counts[index], index))
-    return full
+    full = [index for index, count in enumerate(counts) if count >= 0.8 * max(counts)]
+    data = next((index for index in full if _figures(head[index]) > counts[index] / 10), None)
+    if data is None:
+        return full[0]
+    above = [index for index in range(data) if counts[index] >= max(min(2, counts[data]), counts[data] / 2)]
+    wordy = [index for index in above if _figures(head[index]) < _figures(head[data]) / 2]
+    # A units row can be fuller than its header, where that has blanks, but it repeats itself and uses symbols.
+    return min(
+        wordy, key=lambda index: (-len({cell for cell in head[index] if cell[:1].isalpha()}), index), default=data
+    )
 
 
 def _is_units_row(row: Cells, below: Sequence[Cells]) -> bool:
@@ -85,6 +88,18 @@ def _repeated_headers(columns: Sequence[Column], header: Cells) -> Ints:
     return np.empty(0, np.int64)
 
 
+def _is_data(row: Cells) -> bool:
+    return _figures(row) == _filled(row)
+
+
+def _without_header(name: str, grid: Sequence[Column], body: Ints) -> Table:
+    columns = {
+        title: replace(column.take(body), name=title)
+        for column, title in zip(grid, _names([""] * len(grid)), strict=True)
+    }
+    return Table(name, columns, grid[0].rows[body])
+
+
 def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Table:
     """`grid` holds every cell from the file's first row on."""
     rows = grid[0].rows if grid else np.empty(0, np.int64)
@@ -98,10 +113,12 @@ def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Tab
         filled = np.flatnonzero(used[header_row - 1 :]) + header_row - 1
     else:
         filled = np.flatnonzero(used)
+    head = _cells(grid, filled[:HEAD_ROWS])
+    if head and not header_row and _is_data(head[0]) and _filled(head[0]) == max(map(_filled, head)):
+        return _without_header(name, grid, filled)
     if len(filled) < 2:
         raise InputError(f"{name} holds no table: it needs a row of column names with rows of data below it.")
 
-    head = _cells(grid, filled[:HEAD_ROWS])
     at = 0 if header_row else find_header(head[:-1])
     header, body = head[at], filled[at + 1 :]
     has_units = _is_units_row(head[at + 1], head[at + 2 : at + 22])

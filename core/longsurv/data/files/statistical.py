@@ -1,14 +1,17 @@
 """SPSS, Stata and SAS files, with their labels and dates. User-defined missing values arrive as missing."""
 
 import io
+import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyreadstat
 
 from longsurv.data.files.frame import from_frame, spelled
 from longsurv.data.files.layout import HEAD_ROWS
 from longsurv.data.table import Table
+from longsurv.model.arrays import Floats
 from longsurv.model.errors import InputError
 from longsurv.model.source import MOST_BYTES, MOST_ROWS, too_large
 
@@ -19,11 +22,40 @@ _READERS: dict[str, Any] = {
     ".sas7bdat": pyreadstat.read_sas7bdat,
     ".xpt": pyreadstat.read_xport,
 }
+_DAY = 86_400
+# Each program's first day, and its display formats with the seconds in their unit.
+_CALENDARS: dict[str, tuple[str, list[tuple[str, str, float]]]] = {
+    ".sav": ("1582-10-14", [("date", r"[AEJS]?DATE|YMDHMS|MOYR|QYR", 1), ("time", r"TIME", 1)]),
+    ".dta": ("1960-01-01", [("time", r"%-?tcHH", 0.001), ("date", r"%-?tc", 0.001), ("date", r"%-?t?d", _DAY)]),
+    "sas": (
+        "1960-01-01",
+        [
+            ("date", r"DATETIME|DATEAMPM|(E|B|IS)8601DT|DTDATE", 1),
+            ("date", r"DATE|WEEKDAT|WORDDAT|MMDDYY|DDMMYY|YYMMDD|MONYY|(E|B|IS)8601DA", _DAY),
+            ("time", r"TIME|HHMM|TOD|(E|B|IS)8601TM", 1),
+        ],
+    ),
+}
+
+
+def _dates(numbers: Floats, form: str, suffix: str) -> list[str] | None:
+    """As ISO text, if the display format says that the numbers are dates or times."""
+    epoch, patterns = _CALENDARS[".sav" if suffix.endswith("sav") else ".dta" if suffix == ".dta" else "sas"]
+    for kind, pattern, seconds_per_unit in patterns:
+        if re.match(pattern, form, re.I):
+            distinct, places = np.unique(numbers, return_inverse=True)
+            known = abs(distinct * seconds_per_unit) < 1e15
+            seconds = np.where(known, distinct * seconds_per_unit, 0).round().astype("timedelta64[s]")
+            texts = np.datetime_as_string(np.datetime64(epoch) + seconds).tolist()
+            shown = [text[-8:] if kind == "time" else text.replace("T", " ") for text in texts]
+            return list(np.where(known, shown, "")[places])
+    return None
 
 
 def read(name: str, content: bytes, suffix: str, encoding: str | None, head_only: bool = False) -> Table:
     def load(**options: object) -> Any:
-        return _READERS[suffix](io.BytesIO(content), encoding=encoding, **options)
+        # The library's own conversion refuses a whole file for one date out of range.
+        return _READERS[suffix](io.BytesIO(content), encoding=encoding, disable_datetime_conversion=True, **options)
 
     try:
         _, about = load(metadataonly=True)
@@ -33,6 +65,11 @@ def read(name: str, content: bytes, suffix: str, encoding: str | None, head_only
         frame, about = load(row_limit=HEAD_ROWS if head_only else 0)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as failure:
         raise InputError(f"{name} could not be read as a {suffix} file: {failure}.", "encoding") from None
+    for key, stored in about.readstat_variable_types.items():
+        if stored != "string":
+            numbers = frame[key].to_numpy(float, na_value=np.nan)
+            dates = _dates(numbers, about.original_variable_types[key] or "", suffix)
+            frame[key] = dates or numbers.astype(np.float32 if stored == "float" else float)
     table = from_frame(name, frame, about.column_names_to_labels)
     labelled = {
         key: replace(table.columns[key], value_labels={spelled(code): str(text) for code, text in labels.items()})

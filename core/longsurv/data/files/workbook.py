@@ -84,7 +84,9 @@ def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> 
 
         def rows_of(sheet: str) -> Rows:
             hidden = xlsx.cells_without_values(name, package, sheet) if package and is_xlsx else {}
-            rows: list[list[Any]] = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            rows: list[list[Any]] = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for (row, place), text in hidden.items():
                 rows.extend([] for _ in range(row + 1 - len(rows)))
                 rows[row].extend([""] * (place + 1 - len(rows[row])))

@@ -85,8 +85,12 @@ class _Block:
         scores[self.layout.direct :] *= state.chain
         return scores
 
-    def hessian(self, theta: Floats, rule: Rule) -> Floats:
-        layout, state = self.layout, self.state(theta, rule)
+    def totals(self, state: _State) -> Floats:
+        """The gradient, then the log-likelihood."""
+        return np.append(self.scores(state, state.output).sum(axis=1), state.output[k.LOGLIK].sum())
+
+    def hessian(self, state: _State, rule: Rule) -> Floats:
+        layout = self.layout
         base = self.scores(state, state.output)
         hessian = np.zeros((layout.size, layout.size))
         for parameter in np.unique(layout.feeds):
@@ -115,19 +119,24 @@ class Likelihood:
             self._linear[self.layout.log_hazards] = survival.piece_events[problem.pieces]
             self._linear[self.layout.alpha] = problem.z.values @ survival.event
 
-    def evaluate(self, theta: Floats, rule: Rule) -> tuple[float, Floats]:
-        """The log-likelihood of the standardised data, and its gradient."""
-
-        def of_block(block: _Block) -> Floats:
-            state = block.state(theta, rule)
-            return np.append(block.scores(state, state.output).sum(axis=1), state.output[k.LOGLIK].sum())
-
-        total = np.sum(in_threads(of_block, self._blocks), axis=0)
+    def _summed(self, theta: Floats, totals: list[Floats]) -> tuple[float, Floats]:
+        total = np.sum(totals, axis=0)
         return float(total[-1] + self._linear @ theta), total[:-1] + self._linear
 
-    def information(self, theta: Floats, rule: Rule) -> Floats:
-        hessian = np.sum(in_threads(lambda block: block.hessian(theta, rule), self._blocks), axis=0)
-        return np.asarray(-(hessian + hessian.T) / 2)
+    def evaluate(self, theta: Floats, rule: Rule) -> tuple[float, Floats]:
+        """The log-likelihood of the standardised data, and its gradient."""
+        return self._summed(theta, in_threads(lambda block: block.totals(block.state(theta, rule)), self._blocks))
+
+    def curvature(self, theta: Floats, rule: Rule) -> tuple[float, Floats, Floats]:
+        """The same, and the observed information."""
+
+        def of_block(block: _Block) -> tuple[Floats, Floats]:
+            state = block.state(theta, rule)
+            return block.totals(state), block.hessian(state, rule)
+
+        parts = in_threads(of_block, self._blocks)
+        hessian = np.sum([part[1] for part in parts], axis=0)
+        return *self._summed(theta, [part[0] for part in parts]), -(hessian + hessian.T) / 2
 
     def rough_information(self, theta: Floats, rule: Rule) -> Floats:
         """The scores' outer product for the marker's part and Poisson regression's for the hazard's, in one pass."""

@@ -9,12 +9,16 @@ from longsurv.engines.joint.likelihood import Likelihood, Rule
 from longsurv.model.arrays import Floats
 from longsurv.model.errors import NotEstimable
 
-RULES = ((9, 5), (15, 7), (27, 11), (49, 19), (97, 35))
-_MOST_STEPS = 400
+RULES = ((7, 5), (13, 7), (25, 11), (49, 19), (97, 35), (193, 67))
+_MOST_STEPS = 200
 _MOST_RESTARTS = 6
 _CLIMBED = 1e-5
 # The most that the next finer rule may move any estimate, in standard errors. That move is then made, as a Newton step.
-_QUADRATURE = 0.01
+_QUADRATURE = 0.02
+_FAILED = (
+    "The fit did not converge to an accurate maximum. The data may have too few visits or events for this model, "
+    "or extreme marker values; check the data, or try a log."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Optimum:
 
 def _positive_inverse(information: Floats) -> tuple[Floats, Floats | None]:
     """The inverse with every curvature made positive, and the direction of a negative one if there is any."""
+    if not np.isfinite(information).all():
+        raise NotEstimable(_FAILED)
     scale = 1 / np.sqrt(np.maximum(abs(np.diag(information)), 1e-300))
     values, vectors = np.linalg.eigh(information * np.outer(scale, scale))
     vectors = vectors * scale[:, None]
@@ -62,31 +68,36 @@ def _climb(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule) -
     return theta, inverse
 
 
+def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, shift: float) -> Optimum | None:
+    """Confirms a maximum with the observed information, moving on if the climb had stopped short or on a saddle."""
+    best = -np.inf
+    for _ in range(_MOST_RESTARTS):
+        loglik, gradient, information = likelihood.curvature(theta, rule)
+        inverse, downhill = _positive_inverse(information)
+        step = inverse @ gradient
+        # Where a variance is zero, some directions are flat, and rounding can make them look like a saddle's.
+        if gradient @ step < 4 * _CLIMBED and (downhill is None or loglik < best + 1e-3):
+            return Optimum(theta + step * (downhill is None), inverse, loglik, rule, shift)
+        if downhill is not None:
+            theta, best = theta + downhill * min(1.0, 0.1 / abs(downhill).max()), loglik
+        theta, inverse = _climb(likelihood, theta, inverse, rule)
+    return None
+
+
 def maximise(likelihood: Likelihood, start: Floats | None = None) -> Optimum:
     with np.errstate(all="ignore"):
         theta = likelihood.start() if start is None else start
         inverse, _ = _positive_inverse(likelihood.rough_information(theta, RULES[0]))
-        restarts = 0
         for rule, finer in pairwise(RULES):
-            while restarts < _MOST_RESTARTS:
-                theta, inverse = _climb(likelihood, theta, inverse, rule)
-                loglik, gradient = likelihood.evaluate(theta, finer)
-                if not gradient @ inverse @ gradient < _QUADRATURE**2:
+            theta, inverse = _climb(likelihood, theta, inverse, rule)
+            _, gradient = likelihood.evaluate(theta, finer)
+            step = inverse @ gradient
+            shift = float(np.sqrt(gradient @ step))
+            if shift < _QUADRATURE and (optimum := _settle(likelihood, theta + step, inverse, finer, shift)):
+                return optimum
+            if not shift < 1:
+                if rule == RULES[3]:
                     break
-                information = likelihood.information(theta, rule)
-                if not np.isfinite(information).all():
-                    break
-                inverse, downhill = _positive_inverse(information)
-                step = inverse @ gradient
-                if downhill is None and (decrement := float(gradient @ step)) < _QUADRATURE**2:
-                    return Optimum(theta + step, inverse, loglik + decrement / 2, finer, decrement**0.5)
-                restarts += 1
-                if downhill is not None:
-                    # A saddle: where a variance is zero the gradient vanishes, whether or not that is the maximum.
-                    theta = theta + downhill * min(1.0, 0.3 / abs(downhill).max())
-                elif restarts % 2 == 0:
-                    break
-    raise NotEstimable(
-        "The fit did not converge to an accurate maximum. The data may have too few visits or events for this model, "
-        "or extreme marker values; check the data, or try a log."
-    )
+                # What the climb learnt of the curvature under so poor a rule is not to be trusted.
+                inverse, _ = _positive_inverse(likelihood.rough_information(theta, finer))
+    raise NotEstimable(_FAILED)

@@ -1,0 +1,157 @@
+import errno
+import math
+import os
+import re
+import shlex
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from longsurv import api
+from longsurv.api import InputError
+from longsurv.model.fit import Estimate, Term
+from longsurv.reporting import curves, formats
+from support import PBC, PLAIN, flags, simulated
+
+
+def texts(sheet):
+    return [cell for row in sheet.values for cell in row if isinstance(cell, str)]
+
+
+def cells_of(table, start):
+    return next(row.cells for row in table.rows if row.cells[0].startswith(start))
+
+
+@pytest.mark.parametrize(
+    ("value", "se", "text"),
+    [
+        (math.log(1.25), 0.158, "1.25 (0.92–1.70)"),
+        (0.02, 0.002, "1.020 (1.016–1.024)"),
+        (7.7, 1.2, "2,208 (210–23,201)"),
+    ],
+)
+def test_ratios_in_journal_style(value, se, text):
+    assert formats.ratio(Estimate.wald(Term("x"), value, se)) == text
+
+
+def test_p_values_in_journal_style():
+    assert [formats.p_value(p) for p in (0.0004, 0.0341, 0.369, 0.999)] == ["<0.001", "0.034", "0.37", ">0.99"]
+
+
+def test_the_finding_is_in_the_markers_units(pbc_results):
+    # From the stored values: 2^1.192, 1.2^7.716 and 4^0.104.
+    finding = api.report(pbc_results, ["Summary"]).sections[0].blocks[0].text
+    assert re.search(r"2\.2[89] .* twice the level, 4\.08 .* 20% a year faster and 1\.16 .* twice the visit", finding)
+
+
+def test_the_naive_method_is_never_the_finding(pbc):
+    finding, table, *_ = api.report(api.fit(pbc, **PBC, methods="naive"), ["Overview"]).sections[0].blocks
+    assert "cannot support a finding" in finding.text and "biases it" in table.notes[-1]
+
+
+def test_ratios_per_sd_and_per_increment(pbc_results):
+    table = api.report(pbc_results, ["Methods compared"], per="sd", increment={"level": 2}).sections[0].blocks[0]
+    _, _, level, _, slope, *_ = cells_of(table, "Joint")
+    assert float(level.split()[0]) == pytest.approx(math.exp(2 * 1.19218), abs=0.01)
+    assert float(slope.split()[0]) == pytest.approx(math.exp(7.71617 * 0.1671), abs=0.01)
+    assert "per 2 log units" in table.header[2] and "per SD" in table.header[4]
+
+
+def test_the_table_of_exams(pbc, pbc_results):
+    second = pbc.groupby("id").nth(1)
+    row = cells_of(api.report(pbc_results, ["Description"]).sections[0].blocks[1], "2")
+    assert (row[1], row[3]) == (str(len(second)), f"{second.bili.mean():.2f} ({second.bili.std():.2f})")
+
+
+def test_log_rank_matches_r(pbc):
+    # survdiff(Surv(futime, status == 2) ~ sex) on each person's first row.
+    people = pbc.groupby("id").first()
+    p = curves.log_rank(people.futime.to_numpy(float), people.status.to_numpy() == 2, (people.sex == "f").to_numpy(int))
+    assert p == pytest.approx(0.0024320739, rel=1e-5)
+
+
+def test_the_workbook(pbc_results, pbc_file, tmp_path):
+    api.export(pbc_results, path := tmp_path / "report.xlsx")
+    book = openpyxl.load_workbook(path)
+    assert book.sheetnames == [
+        *("Summary", "Flow", "Methods compared", "Full models", "Joint model"),
+        *("Description", "Figures", "Estimates", "Settings"),
+    ]
+    assert "4.33 (3.60–5.21)" in texts(book["Methods compared"])
+    assert not any(re.search(r"\b(nan|inf|None)\b", text) for sheet in book for text in texts(sheet))
+    assert all(sheet.sheet_properties.pageSetUpPr.fitToPage for sheet in book)
+    assert next(row[2] for row in book["Estimates"].values if row[:2] == ("tdcm", "current")) == pytest.approx(
+        1.46548572
+    )
+    assert api.example("pbcseq").digest in texts(book["Settings"])
+    assert len([name for name in zipfile.ZipFile(path).namelist() if name.endswith(".png")]) == 2
+
+
+def test_person_level_data_only_on_request_and_text_stays_text(tmp_path):
+    data = simulated(subjects=60).rename(columns={"x": "=dose", "y": "$y^$ <b>\x07"})
+    data["id"] = "=Smith" + data.id.astype(str)
+    results = api.fit(data, **PLAIN | {"marker": "$y^$ <b>\x07"}, adjust="=dose")
+    for personal in (False, True):
+        api.export(results, path := tmp_path / "report.xlsx", person_level=personal)
+        cells = [cell for sheet in openpyxl.load_workbook(path) for row in sheet for cell in row]
+        assert any("Smith" in str(cell.value) for cell in cells) == personal
+        assert any(cell.value == "=dose" for cell in cells) and not any(cell.data_type == "f" for cell in cells)
+    api.export(results, path := tmp_path / "estimates.csv")
+    assert "'=dose" in set(pd.read_csv(path).term)
+
+
+def test_a_report_of_failed_fits(tmp_path):
+    api.export(api.fit(simulated(subjects=20).assign(y=1), **PLAIN), path := tmp_path / "report.xlsx")
+    assert texts(openpyxl.load_workbook(path)["Methods compared"]).count("not estimable") == 20
+
+
+@pytest.mark.parametrize(
+    ("call", "code", "words"), [("fsync", errno.ENOSPC, "Free some space"), ("replace", errno.EACCES, "open in Excel")]
+)
+def test_a_failed_export_leaves_the_old_file(pbc_results, tmp_path, monkeypatch, call, code, words):
+    def fail(*_):
+        raise OSError(code, os.strerror(code))
+
+    (path := tmp_path / "estimates.csv").write_text("old")
+    monkeypatch.setattr(os, call, fail)
+    with pytest.raises(InputError, match=words):
+        api.export(pbc_results, path)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_the_command_line_prints_and_writes(longsurv, pbc_file, tmp_path):
+    code, printed = longsurv(
+        "fit", pbc_file, *flags(PBC), "--methods", "tdcm,naive", "--out", out := tmp_path / "o.csv"
+    )
+    row = pd.read_csv(out).set_index(["method", "term"]).loc["tdcm", "current"]
+    assert code == 0 and "4.33 (3.60–5.21)" in printed and "Joint" not in printed
+    assert (row.estimate, row.lower, row.subjects, row.events) == pytest.approx((1.465486, 1.280941, 312, 140))
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        (["--marker", "sex"], "Column “sex”, row 2: “f” is not a number"),
+        (["--out", "report.pdf"], "must end in .xlsx or .csv"),
+        (["--out", "FILE"], "would be overwritten"),
+        (["--reference", "sex"], "KEY=VALUE. See --reference"),
+    ],
+)
+def test_the_command_line_names_the_cause(longsurv, pbc_file, more, words):
+    code, printed = longsurv("fit", pbc_file, *flags(PBC), *(pbc_file if word == "FILE" else word for word in more))
+    assert code == 2 and words in printed
+
+
+def test_a_question_names_its_flag(longsurv, tmp_path):
+    (path := tmp_path / "data.csv").write_text("id,time,y,futime,event\n1,0,<5,2,1\n")
+    assert "--below-limit half" in longsurv("fit", path, *flags(PLAIN), "--missing", "-9,-8")[1]
+    assert "futime number 2" in longsurv("preview", path)[1]
+
+
+@pytest.mark.parametrize("name", ["pbcseq", "ohts-like", "framingham-like"])
+def test_each_example_runs_as_printed(longsurv, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    code, printed = longsurv(*shlex.split(longsurv("example", name)[1].split("it: longsurv ")[1]))
+    assert code == 0 and "not estimable" not in printed and ("simulated" in printed) == (name != "pbcseq")
