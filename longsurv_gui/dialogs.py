@@ -34,6 +34,10 @@ def choose_file(parent: QWidget, title: str, projects: bool = False) -> Path | N
     return _remember(QFileDialog.getOpenFileName(parent, title, str(_folder()), kinds)[0])
 
 
+def choose_folder(parent: QWidget, title: str) -> Path | None:
+    return Path(name) if (name := QFileDialog.getExistingDirectory(parent, title)) else None
+
+
 def choose_target(parent: QWidget, title: str, stem: str, formats: Mapping[str, str]) -> Path | None:
     kinds = {f"{words} (*{suffix})": suffix for suffix, words in formats.items()}
     name, kind = QFileDialog.getSaveFileName(parent, title, str(_folder() / stem), ";;".join(kinds))

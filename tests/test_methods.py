@@ -32,7 +32,7 @@ def test_pooling_on_a_grid_matches_r(pbc):
 
 
 def test_every_method_has_an_estimator_and_accounts_for_everyone(pbc_results):
-    assert set(ESTIMATORS) == set(METHODS)
+    assert list(ESTIMATORS) == list(METHODS)
     for fit in pbc_results.fits.values():
         assert fit.subjects + sum(step.people for step in fit.exclusions) == 312
 

@@ -1,6 +1,7 @@
 from .data.examples import example as example
 from .data.suggest import count_values as count_values
 from .data.suggest import suggest as suggest
+from .engines.bayes.cmdstan import cmdstan_status as cmdstan_status
 from .export.text import as_text as as_text
 from .export.text import printable as printable
 from .model.errors import InputError as InputError

@@ -92,3 +92,7 @@ def open_project(path: Path) -> Project:
 
 def save_project(project: Project, path: Path, private: bool) -> None:
     api.save_project(project, path, private)
+
+
+def cmdstan_status(folder: Path | None) -> str:
+    return api.cmdstan_status(folder)

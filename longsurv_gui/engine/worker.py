@@ -44,7 +44,7 @@ def _run(number: int, job: Callable[..., Any], arguments: tuple[Any, ...], send:
 
 def serve(pipe: "Connection[Any, Any]", scratch: str) -> None:
     """Ends when the window does, even if that is killed. Temporary files go in `scratch`, which then goes too."""
-    tempfile.tempdir = scratch
+    tempfile.tempdir = os.environ["TMPDIR"] = scratch
     sender, receiver, lock = Sender(pipe), Receiver(pipe), threading.Lock()
 
     def send(message: object) -> None:

@@ -2,21 +2,37 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from longsurv.model.analysis import Analysis, Presentation
+from longsurv.model.errors import InputError
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
-from longsurv.model.options import with_entry
+from longsurv.model.options import as_text, with_entry
+from longsurv.model.sampling import PRESETS, PRIOR_OPTIONS
+from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
 from longsurv_gui.pages.study import StudyPage
-from longsurv_gui.widgets.basics import Fold, column, frame, label, row, tip
+from longsurv_gui.widgets.basics import Fold, button, column, frame, label, row, tip
 from longsurv_gui.widgets.fields import Choice, Several, Switch, Text
 
 _ROLES = ("updated", "age", "marker_covariates", "hazard_covariates")
-_OPTIONS = ("landmarks", "horizon", "update_times", "interval", "cuts", "resolution", "ties", "same_subjects")
-_BLANKS = {"horizon": "all follow-up", "update_times": "each visit"}
+_OPTIONS = (
+    "landmarks",
+    "horizon",
+    "update_times",
+    "interval",
+    "cuts",
+    "resolution",
+    "ties",
+    "second_stage",
+    "bootstrap",
+    "same_subjects",
+)
+_SAMPLING = ("sampler", "chains", "warmup", "iterations", "extend", "seed")
+_BLANKS = {"horizon": "all follow-up", "update_times": "each visit", "bootstrap": "none; try 200"}
 _GROUPS = {SUMMARY_TERMS: "Level, slope and variability", ("current",): "Current value"}
 
 
@@ -52,10 +68,21 @@ class ComparePage(StudyPage):
         report = column(
             label("Give ratios per this much", "muted"), row(*self.increments.values(), spacing=4), personal
         )
+        self.sampling = self.form(
+            "analysis", Analysis, _SAMPLING, sampler=Choice({"stanli": "stanli", "cmdstan": "CmdStan"})
+        )
+        self.priors = self.form(
+            "analysis", Analysis, ["priors", *PRIOR_OPTIONS], priors=Choice({"default": "Unit-free", "gao": "Gao’s"})
+        )
+        self.cmdstan = label(role="small")
+        locate = row(button("Locate CmdStan…", self._locate_cmdstan), None)
+        self.bayesian = Fold("Bayesian options", frame(column(self.sampling, self.cmdstan, locate, self.priors)))
+        self.bayesian.heading.clicked.connect(lambda: self._check_cmdstan(None))
         self.add(
             self.covariates,
             Fold("Covariate roles", self.roles),
             Fold("Model options", self.options),
+            self.bayesian,
             Fold("Report options", frame(report)),
         )
         for terms, heading in _GROUPS.items():
@@ -64,6 +91,17 @@ class ComparePage(StudyPage):
                 self.methods[key].edited.connect(self._choose_methods)
                 self._advice[key].setIndent(24)
                 self.add(column(self.methods[key], self._advice[key], spacing=1))
+
+    def _check_cmdstan(self, folder: Path | None) -> None:
+        def ended(problem: InputError | None) -> None:
+            if problem:
+                self.cmdstan.setText(problem.text)
+
+        self.engine.submit("cmdstan", jobs.cmdstan_status, folder, on_result=self.cmdstan.setText, on_end=ended)
+
+    def _locate_cmdstan(self) -> None:
+        if folder := dialogs.choose_folder(self, "CmdStan’s folder"):
+            self._check_cmdstan(folder)
 
     def _choose_methods(self) -> None:
         self.edit("analysis", {"methods": [key for key, switch in self.methods.items() if switch.get()]})
@@ -75,6 +113,9 @@ class ComparePage(StudyPage):
     def edit(self, part: str, values: dict[str, Any]) -> None:
         if "adjust" in values:
             values = self.document.project.analysis.adjusting_for(values["adjust"])
+        if "priors" in values:
+            # The presets are on different scales, so an edit to one means nothing in the other.
+            values = values | dict.fromkeys(PRIOR_OPTIONS)
         super().edit(part, values)
 
     def refresh(self) -> None:
@@ -83,6 +124,9 @@ class ComparePage(StudyPage):
         for name in _ROLES:
             self.roles.offer(name, project.analysis.adjust if name in _ROLES[:2] else self.document.covariates)
         self.options.hint(overview.defaults if overview else {})
+        preset = PRESETS[project.analysis.priors]
+        self.priors.show_only(["priors", *preset])
+        self.priors.hint({name: as_text(value) for name, value in preset.items()})
         for key, switch in self.methods.items():
             switch.put(key in project.analysis.methods)
             obstacle = overview.obstacles.get(key) if overview else None
@@ -96,7 +140,8 @@ class ComparePage(StudyPage):
     def sections(self) -> Sequence[str]:
         run = self.document.project.run
         modelled = ["Joint model"] if run and any(fit.parameters for fit in run.fits.values()) else []
-        return ["Overview", "Full models", *modelled, "Description", "Curves", "People", "Flow"]
+        sampled = ["Bayesian checks"] if run and any(fit.posteriors for fit in run.fits.values()) else []
+        return ["Overview", "Full models", *modelled, *sampled, "Description", "Curves", "People", "Flow"]
 
     def staleness(self) -> str:
         project = self.document.project

@@ -96,7 +96,13 @@ class TableView(QTableWidget):
         width = self.fontMetrics().horizontalAdvance
         cells = [row.cells[place] for row in self._table.rows if row.style != "heading" and place < len(row.cells)]
         title = max(map(width, self._table.header[place].split("\n")))
-        return min(max([int(1.06 * title), *(int(1.04 * width(cell)) for cell in cells)]), _WIDEST_TEXT) + _PADDING
+        return (
+            min(
+                max([int(1.06 * title), *(int(1.04 * width(cell)) for cell in cells)]),
+                _WIDEST_TEXT if len(self._table.header) > 1 else 0,
+            )
+            + _PADDING
+        )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,7 @@ _COMMANDS = {
     "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
     "run": "Write the report of a saved project, with no window.",
     "preview": "Show how a file is read: its sheets, columns and first rows.",
+    "cmdstan": "Say whether CmdStan was found, or remember where it is.",
     "example": "Save a bundled example, and print the command that analyses it.",
 }
 
@@ -54,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # So that a polite kill unwinds as Ctrl+C does, and leaves no temporary file.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if not arguments or (len(arguments) == 1 and arguments[0] not in _COMMANDS and Path(arguments[0]).is_file()):
             from longsurv_gui.application import launch

@@ -1,11 +1,13 @@
 """How each method of `model.methods` is fitted."""
 
-from longsurv.estimators import current, joint, summaries
+from longsurv.estimators import bayes, calibration, current, joint, summaries
 from longsurv.estimators.base import Estimator
 
 ESTIMATORS: dict[str, Estimator] = {
     "joint": joint.JOINT,
-    "rc": joint.CALIBRATION,
+    "joint-bayes": bayes.JOINT,
+    "rc": calibration.CALIBRATION,
+    "rc-bayes": bayes.CALIBRATION,
     "landmark": summaries.LANDMARK,
     "td-cox": summaries.UPDATED,
     "naive": summaries.NAIVE,

@@ -1,7 +1,7 @@
-"""The joint model, and regression calibration, whose first stage is the same model without the event."""
+"""The joint model by maximum likelihood, and its parts that regression calibration and the Bayesian fits share."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +11,8 @@ from longsurv.data.lines import VISITS_FOR_A_LINE, Lines, last_visits, lines_thr
 from longsurv.engines import newton
 from longsurv.engines.joint.problem import Predictors, Problem, piecewise
 from longsurv.engines.joint.solution import PAIRS, Solution, Values, solve
-from longsurv.estimators.base import Estimator, few_events, few_visits, floored, hardly_varies
-from longsurv.estimators.regression import Rows, judged, regress
+from longsurv.estimators.base import Estimator, few_events, floored, hardly_varies
+from longsurv.estimators.regression import judged
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
@@ -36,7 +36,7 @@ class Model:
     messages: tuple[Message, ...]
 
 
-def _redundant(predictors: Predictors) -> dict[int, newton.Problem]:
+def redundant_columns(predictors: Predictors) -> dict[int, newton.Problem]:
     return {int(at): "constant" if predictors.constant[at] else "collinear" for at in np.flatnonzero(~predictors.kept)}
 
 
@@ -52,7 +52,7 @@ def prepare(cohort: Cohort, analysis: Analysis, with_event: bool) -> Model:
     cuts = np.array(analysis.cuts or ())
     survival = piecewise(cohort.entry, cohort.exit, cohort.event, hazard.x, cuts, cohort.tolerance)
     problem = Problem(lines.sums, marker.x, survival if with_event else None)
-    redundant = [message for _, message in judged(marker, cohort.event, _redundant(problem.x))]
+    redundant = [message for _, message in judged(marker, cohort.event, redundant_columns(problem.x))]
     return Model(problem, lines, marker, hazard, (*redundant, *floored(lines, resolution)))
 
 
@@ -87,7 +87,7 @@ def _transformed(estimate: Estimate, inverse: Callable[[Floats], Floats], slope:
     return Estimate(estimate.term, value, estimate.se * slope(value), lower, upper)
 
 
-def _parameters(model: Model, analysis: Analysis, solution: Solution) -> dict[str, tuple[Estimate, ...]]:
+def natural_parameters(model: Model, analysis: Analysis, solution: Solution) -> dict[str, tuple[Estimate, ...]]:
     parameters: dict[str, tuple[Estimate, ...]] = {}
     for name, (part, terms) in parameter_terms(model, analysis).items():
         estimates = _wald(terms, solution.parts[name])
@@ -104,7 +104,7 @@ def _parameters(model: Model, analysis: Analysis, solution: Solution) -> dict[st
     return parameters
 
 
-def _boundary(solution: Solution) -> Iterator[Message]:
+def boundary(solution: Solution) -> Iterator[Message]:
     names = np.array(SUMMARY_TERMS)
     others = " and ".join(names[solution.distinct])
     for name, varies in zip(names[~solution.distinct], solution.varying[~solution.distinct], strict=True):
@@ -130,11 +130,11 @@ def own_summaries(model: Model, fixed: Floats, beta: Floats, effects: Floats, ba
     return Summaries(np.arange(len(values)), values, basis)
 
 
-def _summaries(model: Model, solution: Solution, basis: str) -> Summaries:
+def summaries_of(model: Model, solution: Solution, basis: str) -> Summaries:
     return own_summaries(model, solution.parts["fixed"].value, solution.parts["beta"].value, solution.effects, basis)
 
 
-def _statistics(solution: Solution, prefix: str = "") -> dict[str, float]:
+def statistics(solution: Solution, prefix: str = "") -> dict[str, float]:
     optimum = solution.optimum
     return {
         f"{prefix}log-likelihood".capitalize(): solution.loglik,
@@ -148,7 +148,7 @@ def _joint(cohort: Cohort, analysis: Analysis) -> Fit:
     model = prepare(cohort, analysis, with_event=True)
     problem, solution = model.problem, solve(model.problem)
     alpha = solution.parts["alpha"]
-    problems = _redundant(problem.z)
+    problems = redundant_columns(problem.z)
     for column in np.flatnonzero(alpha.se * np.ptp(model.hazard.x, axis=0) > 4 * _UNBOUNDED).tolist():
         problems[column] = "infinite"
     refused = dict(judged(model.hazard, cohort.event, problems))
@@ -159,7 +159,7 @@ def _joint(cohort: Cohort, analysis: Analysis) -> Fit:
     pieces = zip(piece_terms(analysis.cuts or ()), problem.pieces, strict=True)
     empty = [Message(f"The hazard’s piece “{term.key}” has no events.", "warning") for term, has in pieces if not has]
     events = int(cohort.event.sum())
-    messages = (*_boundary(solution), *refused.values(), *model.messages, *empty)
+    messages = (*boundary(solution), *refused.values(), *model.messages, *empty)
     return Fit(
         method="",
         estimates=(*associations, *covariates),
@@ -167,34 +167,11 @@ def _joint(cohort: Cohort, analysis: Analysis) -> Fit:
         events=events,
         rows=len(cohort.visits.time),
         messages=(*messages, *few_events(events, 3 + len(covariates))),
-        statistics=_statistics(solution),
-        parameters=_parameters(model, analysis, solution),
+        statistics=statistics(solution),
+        parameters=natural_parameters(model, analysis, solution),
         spread=dict(zip(SUMMARY_TERMS, np.exp(solution.parts["log_sd"].value).tolist(), strict=True)),
-        summaries=_summaries(model, solution, "all visits and the outcome"),
-    )
-
-
-def second_stage(cohort: Cohort, analysis: Analysis, effects: dict[str, Floats], summaries: Summaries) -> Fit:
-    person = np.arange(len(cohort))
-    matrix = design(cohort, analysis.in_hazard, person, effects)
-    fit = regress(Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, summaries), analysis)
-    return replace(fit, spread={name: float(values.std(ddof=1)) for name, values in effects.items()})
-
-
-def _calibration(cohort: Cohort, analysis: Analysis) -> Fit:
-    model = prepare(cohort, analysis, with_event=False)
-    solution = solve(model.problem)
-    effects = {name: solution.effects[:, at] for at, name in enumerate(SUMMARY_TERMS) if solution.distinct[at]}
-    if not effects:
-        raise NotEstimable("People do not differ in level, slope or variability by more than chance.")
-    fit = second_stage(cohort, analysis, effects, _summaries(model, solution, "all visits"))
-    return replace(
-        fit,
-        messages=(*_boundary(solution), *fit.messages, *model.messages, *few_visits(model.lines)),
-        statistics=fit.statistics | _statistics(solution, "Stage one "),
-        parameters=_parameters(model, analysis, solution),
+        summaries=summaries_of(model, solution, "all visits and the outcome"),
     )
 
 
 JOINT = Estimator(_joint)
-CALIBRATION = Estimator(_calibration)

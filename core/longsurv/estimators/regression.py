@@ -1,7 +1,7 @@
 """The last stage of every method but the joint model: a Cox or logistic regression on prepared rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from longsurv.data.design import Design
 from longsurv.engines.cox import CoxModel
 from longsurv.engines.newton import Problem, Regression
 from longsurv.estimators.base import few_events, named, why_infinite, why_redundant
+from longsurv.estimators.posterior import sample_hazard
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.errors import NotEstimable
@@ -31,6 +32,7 @@ class Rows:
     strata: Ints | None = None
     robust: bool = False
     link: Link = "cox"
+    two_stage: bool = False
     messages: tuple[Message, ...] = ()
 
 
@@ -52,7 +54,9 @@ def judged(design: Design, event: Flags, problems: dict[int, Problem]) -> Iterat
         yield column, Message(text, "error")
 
 
-def _solve(rows: Rows, analysis: Analysis) -> Regression:
+def solve(rows: Rows, analysis: Analysis, robust: bool) -> Regression:
+    if not rows.event.any():
+        raise NotEstimable("There are no events in the follow-up that this method can use.")
     if rows.link == "logistic":
         # statsmodels takes half a second to import, which only these methods should pay.
         from longsurv.engines.logistic import fit_logistic
@@ -61,19 +65,28 @@ def _solve(rows: Rows, analysis: Analysis) -> Regression:
             raise NotEstimable("Every interval ends in the event, so there are no odds. Use shorter intervals.")
         return fit_logistic(rows.design.x, rows.event)
     model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x, strata=rows.strata, ties=analysis.ties)
-    return model.fit(rows.person if rows.robust else None)
+    return model.fit(rows.person if robust else None)
+
+
+def _with_bayesian_stage(fit: Fit, rows: Rows, cox: Regression, analysis: Analysis) -> Fit:
+    # Stacked rows count a person many times, so the posterior is widened as the sandwich widens Cox's errors.
+    widening = np.diag(cox.covariance) / np.diag(solve(rows, analysis, False).covariance) if rows.robust else None
+    usable = np.array([estimate.value is not None for estimate in fit.estimates])
+    estimates, posterior = sample_hazard(
+        rows.start, rows.stop, rows.event, rows.strata, rows.design, usable, cox.beta, widening, analysis
+    )
+    messages = (posterior.verdict, *fit.messages)
+    return replace(fit, estimates=estimates, posteriors=(posterior,), statistics={}, messages=messages)
 
 
 def regress(rows: Rows, analysis: Analysis) -> Fit:
-    if not rows.event.any():
-        raise NotEstimable("There are no events in the follow-up that this method can use.")
-    result = _solve(rows, analysis)
+    result = solve(rows, analysis, rows.robust)
     terms = rows.design.terms
     refused = dict(judged(rows.design, rows.event, result.problems))
     se = np.sqrt(abs(np.diag(result.covariance)))
     events = len(np.unique(rows.person[rows.event]))
     values = rows.summaries.values
-    return Fit(
+    fit = Fit(
         method="",
         estimates=tuple(
             Estimate(term) if column in refused else Estimate.wald(term, result.beta[column], se[column])
@@ -89,3 +102,5 @@ def regress(rows: Rows, analysis: Analysis) -> Fit:
         },
         summaries=rows.summaries,
     )
+    is_bayesian = rows.two_stage and analysis.second_stage == "bayesian" and not fit.failed
+    return _with_bayesian_stage(fit, rows, result, analysis) if is_bayesian else fit

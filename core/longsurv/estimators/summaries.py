@@ -36,7 +36,9 @@ def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, shown: Flags, ba
     messages = [Message(flat, "error")] if flat else [*floored(lines, resolution), *few_visits(lines)]
     matrix = design(cohort, analysis.adjust, spans.person, columns, spans.start if updating else None)
     summaries = Summaries(spans.person[shown], values[shown], basis)
-    return Rows(spans.person, spans.start, spans.stop, spans.event, matrix, summaries, messages=tuple(messages))
+    return Rows(
+        spans.person, spans.start, spans.stop, spans.event, matrix, summaries, two_stage=True, messages=tuple(messages)
+    )
 
 
 def _naive(cohort: Cohort, analysis: Analysis) -> Fit:

@@ -12,6 +12,7 @@ from openpyxl.drawing.spreadsheet_drawing import SpreadsheetDrawing
 from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.worksheet.page import PageMargins
 from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
@@ -74,10 +75,23 @@ class _Sheet:
         sheet.sheet_view.showGridLines = False
         sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
         sheet.page_setup.fitToHeight = 0
-        sheet.page_setup.orientation = "landscape" if sum(self._widths) > 105 else "portrait"
+        has_figures = any(isinstance(block, Figure) for block in section.blocks)
+        is_wide = sum(self._widths) > 105 and not has_figures
+        sheet.page_setup.orientation = "landscape" if is_wide else "portrait"
+        sheet.page_margins = PageMargins(0.6, 0.6, 0.6, 0.6)
+        # In points, once the sheet is shrunk to the page's width; a little under both A4 and Letter.
+        page = max(5.3 * sum(self._widths), 690 if is_wide else 500) * (0.66 if is_wide else 1.3)
+        used = 0.0
         for block in section.blocks:
+            first = self._row
             self._add(block)
             self._row += 1
+            rows = sheet.row_dimensions
+            height = sum(rows[row].height or _LINE if row in rows else _LINE for row in range(first + 1, self._row + 1))
+            if used and used + height > page:
+                sheet.row_breaks.append(Break(first))
+                used = 0
+            used += height
         if len(section.blocks) == 1 and isinstance(section.blocks[0], Data):
             sheet.freeze_panes = "A3"
 
@@ -100,7 +114,7 @@ class _Sheet:
         if len(widths) > 1:
             self._sheet.merge_cells(start_row=self._row, end_row=self._row, start_column=1, end_column=len(widths))
         # Excel does not fit the height of merged cells.
-        lines = int(len(text) * size / 11 / sum(widths)) + 1
+        lines = int(0.93 * len(text) * size / 11 / sum(widths)) + 1
         self._sheet.row_dimensions[self._row].height = min(409, lines * size * 1.35 + 2)
 
     def _cells(self, cells: Sequence[str], width: int, text_columns: int, font: str, border: Border | None) -> None:
@@ -150,8 +164,6 @@ class _Sheet:
             style = "headline" if isinstance(block, Headline) else block.level.replace("note", "plain")
             self._paragraph(block.text, style)
             return
-        if isinstance(block, Figure) and self._row > 3:
-            self._sheet.row_breaks.append(Break(self._row))
         self._paragraph(block.title, "title")
         if isinstance(block, Table):
             self._table(block)

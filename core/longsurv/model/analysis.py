@@ -1,18 +1,19 @@
 """What to fit, and how to show it."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from longsurv.model.errors import InputError
 from longsurv.model.methods import METHODS
 from longsurv.model.options import Names, Options, Positive, Years, option
+from longsurv.model.sampling import Sampling
 
 MOST_COVARIATES = 100
 
 
-class Analysis(Options):
+class _Models(Options):
     methods: Names = option(
         tuple(key for key, method in METHODS.items() if not method.bayesian),
         "Methods",
@@ -42,10 +43,18 @@ class Analysis(Options):
         None, "Resolution", "The step to which the marker is rounded, in its own units. By default, from the data."
     )
     ties: Literal["efron", "breslow"] = option("efron", "Ties", "The rule for tied event times in Cox models.")
+    second_stage: Literal["cox", "bayesian"] = option(
+        "cox", "Second stage", "Of the two-stage methods: a Cox model, or a Bayesian piecewise exponential one."
+    )
+    bootstrap: Annotated[int, Field(ge=20, le=10_000)] | None = option(
+        None, "Bootstrap resamples", "Take rc’s standard errors from this many resamples of people, such as 200."
+    )
     same_subjects: bool = option(
         False, "Same people in all methods", "Keep only the people whom every chosen method can use."
     )
 
+
+class Analysis(Sampling, _Models):
     @field_validator("methods")
     @classmethod
     def _are_known(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
@@ -65,6 +74,8 @@ class Analysis(Options):
         for name in ("landmarks", "update_times"):
             if getattr(self, name) == ():
                 raise InputError("Give at least one time, or leave the setting out.", name)
+        if self.bootstrap and self.second_stage == "bayesian":
+            raise InputError("The bootstrap needs a Cox second stage. Choose one of the two.", "bootstrap")
         if len(self.covariates) > MOST_COVARIATES:
             raise InputError(f"A model takes at most {MOST_COVARIATES} covariates.", "adjust")
         return self
@@ -80,6 +91,16 @@ class Analysis(Options):
     @property
     def covariates(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.adjust + self.in_marker + self.in_hazard))
+
+    def samples(self, method: str) -> bool:
+        return METHODS[method].bayesian or ("second_stage" in METHODS[method].options and self.second_stage != "cox")
+
+    def options_of(self, method: str) -> tuple[str, ...]:
+        """The settings that bear on a method's result here, besides the covariates."""
+        own = METHODS[method].options
+        if self.samples(method):
+            return tuple(dict.fromkeys([*own, "cuts", *Sampling.model_fields]))
+        return (*own, "seed") if "bootstrap" in own and self.bootstrap else own
 
     def adjusting_for(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """The changes that set the covariates: one that goes loses its role too."""

@@ -37,6 +37,10 @@ class Estimate:
     lower: float | None = None
     upper: float | None = None
     p: float | None = None
+    direction: float | None = None
+    """In place of `p` for a posterior: the probability of its likelier sign. `se` is then its SD."""
+    ess: float | None = None
+    rhat: float | None = None
 
     @classmethod
     def wald(cls, term: Term, value: float, se: float) -> Self:
@@ -53,6 +57,24 @@ class Summaries:
     people: Ints
     values: Floats
     basis: str
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """One run of a sampler. It is kept even if it did not converge, to show why."""
+
+    stage: str
+    verdict: Message
+    priors: tuple[str, ...]
+    terms: tuple[Term, ...]
+    draws: Floats
+    """By chain, iteration and term."""
+    prior_densities: Floats
+    """By term: a row of values across its posterior, and a row of its prior's density there."""
+    diagnostics: dict[str, tuple[float, ...]]
+    """R-hat, bulk ESS and tail ESS of every population parameter."""
+    checks: dict[str, Floats] = field(default_factory=dict)
+    """Predictive checks, each with the rows x, observed, and the 2.5th, 50th and 97.5th centiles of the replicates."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +95,7 @@ class Fit:
     spread: dict[str, float] = field(default_factory=dict)
     """The SD of each of the marker's terms between people."""
     summaries: Summaries | None = None
+    posteriors: tuple[Posterior, ...] = ()
 
     def __getitem__(self, term: str) -> Estimate:
         return {estimate.term.key: estimate for estimate in self.estimates}[term]

@@ -12,6 +12,7 @@ from longsurv.model.arrays import Floats
 from longsurv.model.fit import Message
 
 Cell = str | int | float | None
+Corner = Literal["upper left", "upper right", "lower left", "lower right"]
 Colour = int | Literal["ink", "muted"]
 """A place in the renderer's palette."""
 
@@ -119,7 +120,7 @@ class Panel:
     x: Axis
     y: Axis
     marks: tuple[Mark, ...]
-    legend: Literal["upper left", "upper right", "lower left", "lower right"] = "upper left"
+    legend: Corner = "upper left"
 
 
 @dataclass(frozen=True)

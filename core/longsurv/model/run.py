@@ -6,7 +6,6 @@ from longsurv import __version__
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
-from longsurv.model.methods import METHODS
 from longsurv.model.spec import ImportSpec
 
 
@@ -18,9 +17,8 @@ def same_data(one: ImportSpec | None, other: ImportSpec | None) -> bool:
 def _bearing_on(method: str, analysis: Analysis) -> object:
     if analysis.same_subjects:
         return analysis
-    return set(analysis.covariates), [
-        getattr(analysis, name) for name in ("adjust", "updated", "age", *METHODS[method].options)
-    ]
+    names = "adjust", "updated", "age", *analysis.options_of(method)
+    return set(analysis.covariates), [getattr(analysis, name) for name in names]
 
 
 @dataclass(frozen=True)

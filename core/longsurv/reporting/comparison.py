@@ -13,6 +13,8 @@ from longsurv.reporting import formats
 from longsurv.reporting.forest import Entry, forest_panel
 from longsurv.reporting.scale import Scale
 
+POSTERIOR = "Rows with Pd, the probability of direction, give exp(posterior mean) and its 95% credible interval."
+_NOT_IN_NOTES = {"marker_covariates", "hazard_covariates", "chains", "warmup", "iterations", "extend"}
 _MARKS = "ᵃᵇᶜᵈᵉᶠ"
 
 
@@ -33,10 +35,10 @@ def adjustment(results: Results) -> str:
 
 def settings_used(fits: list[Fit], results: Results) -> str:
     titles = declarations(type(results.analysis))
-    used = {name: value for fit in fits for name, value in fit.settings.items() if not name.endswith("covariates")}
+    used = {name: value for fit in fits for name, value in fit.settings.items() if name not in _NOT_IN_NOTES}
     in_years = ("landmarks", "horizon", "update_times", "interval", "cuts")
     return " ".join(
-        f"{titles[name].title}: {formats.capital(value) if name == 'ties' else value}"
+        f"{titles[name].title}: {formats.capital(value) if name in ('ties', 'priors', 'second_stage') else value}"
         f"{' years' * (name in in_years and value[0].isdigit())}."
         for name, value in used.items()
     )
@@ -68,10 +70,11 @@ def comparison_table(results: Results, scale: Scale) -> Table:
             counts = f"{fit.events:,} / {fit.subjects:,}" if fit.subjects else ""
             cells = [f"{method.title} {mark}".strip(), counts]
             for term in method.terms:
-                cells += [formats.ratio(fit[term], scale.increment(fit, term)), formats.p_value(fit[term].p)]
+                cells += [formats.ratio(fit[term], scale.increment(fit, term)), formats.evidence(fit[term])]
             rows.append(Row(tuple(cells), "muted" if method.biased else "plain"))
     notes = (
         f"Ratios with 95% confidence intervals. {adjustment(results)} {scale.note() if has_summaries else ''}".strip(),
+        POSTERIOR * any(estimate.direction is not None for fit in fits for estimate in fit.estimates),
         settings_used(fits, results),
         *footnotes,
     )

@@ -50,10 +50,8 @@ def finding(results: Results, scale: Scale) -> str:
         if fit[term].value is not None:
             size, words = _contrast(cohort, term, fit.spread[term], scale.chosen(term))
             ratio, lower, upper = formats.ratio_parts(fit[term], size)
-            kind = "" if clauses else "95% CrI " if method.bayesian else "95% CI "
+            kind = "" if clauses else "95% CrI " if fit[term].direction else "95% CI "
             clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {words}")
+    name = method.title if method.bayesian else method.title[0].lower() + method.title[1:]
     listed = " and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
-    return (
-        f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listed} "
-        f"({method.title[0].lower()}{method.title[1:]})."
-    )
+    return f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listed} ({name})."

@@ -34,6 +34,13 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else ">0.99" if p > 0.99 else f"{p:.2f}"
 
 
+def evidence(estimate: Estimate) -> str:
+    """The P value or, for a posterior, the probability of direction."""
+    if estimate.direction is None:
+        return p_value(estimate.p)
+    return "Pd >0.999" if estimate.direction > 0.999 else f"Pd {estimate.direction:.{2 + (estimate.direction > 0.9)}f}"
+
+
 def _ratio(log_ratio: float, decimals: int) -> str:
     if abs(log_ratio) > 690:
         return "∞" if log_ratio > 0 else "0"

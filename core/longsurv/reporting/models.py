@@ -48,7 +48,7 @@ def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
             formats.plain(None if value is None else value * size) for value in (estimate.value, estimate.se)
         ]
         label = _label(estimate, fit, scale)
-        rows.append(Row((label, formats.ratio(estimate, size), formats.p_value(estimate.p), *coefficient)))
+        rows.append(Row((label, formats.ratio(estimate, size), formats.evidence(estimate), *coefficient)))
     counts = f"{fit.subjects:,} people, {fit.events:,} events, {fit.rows:,} rows." if fit.subjects else ""
     notes = (
         f"{counts} {_statistics(fit)} {settings_used([fit], results)}".strip(),
@@ -57,6 +57,8 @@ def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
         *(message.text for message in fit.messages),
     )
     header = ("Term", f"{method.ratio.capitalize()} ratio (95% CI)", "P", "Coefficient", "SE")
+    if any(estimate.direction for estimate in fit.estimates):
+        header = ("Term", "Hazard ratio (95% CrI)", "Probability of direction", "Posterior mean", "SD")
     return Table(method.title, header, tuple(rows), tuple(filter(None, notes)))
 
 
@@ -80,7 +82,8 @@ def parameters(fit: Fit, results: Results) -> Iterator[Block]:
         rows += [_parameter_row(formats.term_label(estimate.term, cohort), estimate) for estimate in fit.estimates]
         notes.append("The intercept and the baseline hazard are at covariates of 0 and reference categories.")
     title = f"{METHODS[fit.method].title}: " + ("all parameters" if "baseline" in fit.parameters else "stage one")
-    yield Table(title, ("Parameter", "Estimate", "SE", "95% CI"), tuple(rows), (" ".join(notes), _statistics(fit)))
+    columns = ("Posterior mean", "SD", "95% CrI") if METHODS[fit.method].bayesian else ("Estimate", "SE", "95% CI")
+    yield Table(title, ("Parameter", *columns), tuple(rows), tuple(filter(None, [" ".join(notes), _statistics(fit)])))
 
 
 def estimates(results: Results, with_parameters: bool = False) -> Data:
@@ -101,6 +104,9 @@ def estimates(results: Results, with_parameters: bool = False) -> Data:
                 "p": estimate.p,
                 "subjects": fit.subjects or None,
                 "events": fit.events or None,
+                "direction": estimate.direction,
+                "ess": estimate.ess,
+                "rhat": estimate.rhat,
                 "scale": part,
                 "note": f"{formats.NOT_ESTIMABLE}. {errors}".strip() if estimate.value is None else method.caveat,
             }

@@ -7,7 +7,7 @@ from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Message
 from longsurv.model.report import Block, Headline, Report, Section
 from longsurv.model.run import Results
-from longsurv.reporting import comparison, curves, description, flow, models
+from longsurv.reporting import bayes, comparison, curves, description, flow, models
 from longsurv.reporting.finding import finding, headline_fit
 from longsurv.reporting.scale import Scale
 from longsurv.reporting.settings import settings_table
@@ -72,6 +72,7 @@ _SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
     "Joint model": lambda results, _: (
         part for fit in results.fits.values() for part in models.parameters(fit, results)
     ),
+    "Bayesian checks": lambda results, _: bayes.checks(results),
     "Description": _description,
     "Curves": _curves,
     "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from longsurv.model.options import Options, as_text, declarations
 from longsurv.model.report import Row, Table
 
-_LIBRARIES = ("numpy", "numba", "pandas", "statsmodels", "lifelines")
+_LIBRARIES = ("numpy", "numba", "pandas", "statsmodels", "lifelines", "stanli", "cmdstanpy")
 
 
 def _rows(options: Options, used: Mapping[str, str]) -> Iterator[Row]:

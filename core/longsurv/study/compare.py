@@ -14,6 +14,7 @@ from longsurv.model.errors import InputError, NotEstimable, describe_fault
 from longsurv.model.fit import Estimate, Fit, Message, Term
 from longsurv.model.methods import METHODS
 from longsurv.model.options import as_text
+from longsurv.model.sampling import PRIOR_OPTIONS
 
 
 def data_defaults(cohort: Cohort, wanted: set[str]) -> dict[str, object]:
@@ -44,7 +45,9 @@ class Plan:
 
     @classmethod
     def of(cls, cohort: Cohort, analysis: Analysis) -> "Plan":
-        unset = {name for key in analysis.methods for name in METHODS[key].options if getattr(analysis, name) is None}
+        unset = {
+            name for key in analysis.methods for name in analysis.options_of(key) if getattr(analysis, name) is None
+        }
         filled = analysis.model_copy(update=data_defaults(cohort, unset))
         if analysis.same_subjects:
             unusable = np.zeros(len(cohort), bool)
@@ -91,7 +94,9 @@ class Plan:
         given = {estimate.term: estimate for estimate in fit.estimates}
         covariates = covariate_terms(self.cohort, analysis.in_hazard if about.models_marker else analysis.adjust)
         terms = dict.fromkeys([*map(Term, about.terms), *(given or covariates)])
-        settings = {name: getattr(analysis, name) for name in about.options}
+        settings = {name: getattr(analysis, name) for name in analysis.options_of(method) if name not in PRIOR_OPTIONS}
+        if settings.get("second_stage") == "cox":
+            del settings["second_stage"]
         return replace(
             fit,
             method=method,
@@ -102,4 +107,4 @@ class Plan:
 
     def running_order(self) -> list[str]:
         """The slow methods last, so that the others can be read meanwhile."""
-        return sorted(self.analysis.methods, key=lambda key: METHODS[key].bayesian)
+        return sorted(self.analysis.methods, key=lambda key: "seed" in self.analysis.options_of(key))

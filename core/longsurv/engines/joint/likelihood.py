@@ -155,10 +155,9 @@ class Likelihood:
 
         return np.asarray(np.sum(in_threads(of_block, self._blocks), axis=0) + np.eye(layout.size))
 
-    def posterior_means(self, theta: Floats, rule: Rule) -> Floats:
-        """Of u, z0 and z1, with a column per subject."""
-        outputs = in_threads(lambda block: block.state(theta, rule).output, self._blocks)
-        return np.concatenate(outputs, axis=1)[[k.MEAN_U, k.MEAN_Z0, k.MEAN_Z1]]
+    def outputs(self, theta: Floats, rule: Rule) -> Floats:
+        """The kernel's, with a column per subject."""
+        return np.concatenate(in_threads(lambda block: block.state(theta, rule).output, self._blocks), axis=1)
 
     def start(self) -> Floats:
         """Moment estimates, with no association."""

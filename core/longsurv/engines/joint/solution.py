@@ -14,6 +14,9 @@ from longsurv.model.arrays import Flags, Floats
 PAIRS = ((0, 1), (0, 2), (1, 2))
 # A direction in which people differ by less than this share of one person's sampling error has no variance.
 _NO_VARIANCE = 0.01
+# Nor has a small one whose SD is under this share of its own standard error: dividing by it would swamp every ratio.
+_LOST_IN_ERROR = 0.3
+_NUDGE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -78,13 +81,22 @@ def natural(theta: Floats, problem: Problem, layout: Layout, distinct: Flags) ->
     return parts
 
 
-def _distinct_effects(theta: Floats, problem: Problem) -> tuple[Flags, Flags]:
+def _standard_errors(around: Floats, covariance: Floats) -> Floats:
+    """The delta method, from a function's values at the maximum and then a nudge up and down in each parameter."""
+    up, down = np.split(around[1:], 2)
+    jacobian = (up - down) / (2 * _NUDGE)
+    return np.asarray(np.sqrt(abs((jacobian * (covariance @ jacobian)).sum(axis=0))))
+
+
+def _distinct_effects(around: Floats, covariance: Floats, problem: Problem) -> tuple[Flags, Flags]:
     """The largest set of effects that are not combinations of one another, and the effects that vary at all."""
     data = problem.data
-    variance, visits = np.exp(theta[k.LOG_VARIANCE]), data[k.VISITS].mean()
+    variance, visits = np.exp(around[0, k.LOG_VARIANCE]), data[k.VISITS].mean()
     noise = np.sqrt([variance / visits, variance / data[k.TIME_SPREAD].mean(), 2 / visits])
-    signal = loadings(theta[None])[0] / noise[:, None]
-    rank = int((np.linalg.svd(signal, compute_uv=False) > _NO_VARIANCE).sum())
+    signals = loadings(around) / noise[:, None]
+    sizes, signal = np.linalg.svd(signals, compute_uv=False), signals[0]
+    least = np.clip(_standard_errors(sizes, covariance) * _LOST_IN_ERROR, _NO_VARIANCE, 10 * _NO_VARIANCE)
+    rank = int((sizes[0] > least).sum())
     best = max(combinations(range(3), rank), key=lambda kept: np.linalg.det(signal[kept, :] @ signal[kept, :].T))
     return np.isin(range(3), best), np.linalg.norm(signal, axis=1) > _NO_VARIANCE
 
@@ -93,14 +105,14 @@ def solve(problem: Problem, start: Floats | None = None) -> Solution:
     likelihood = Likelihood(problem)
     layout, optimum = likelihood.layout, maximise(likelihood, start)
     theta = optimum.theta
-    distinct, varying = _distinct_effects(theta, problem)
-    # The delta method, which at a maximum gives the inverse observed information of the natural parameters.
-    nudges = 1e-7 * np.eye(layout.size)
-    around = natural(np.vstack([theta, theta + nudges, theta - nudges]), problem, layout, distinct)
-    parts = {}
-    for name, values in around.items():
-        jacobian = (values[1 : layout.size + 1] - values[layout.size + 1 :]) / 2e-7
-        parts[name] = Values(values[0], np.sqrt(abs((jacobian * (optimum.covariance @ jacobian)).sum(axis=0))))
-    effects = problem.to_own_units @ loadings(theta[None])[0] @ likelihood.posterior_means(theta, optimum.rule)
+    nudges = _NUDGE * np.eye(layout.size)
+    around = np.vstack([theta, theta + nudges, theta - nudges])
+    distinct, varying = _distinct_effects(around, optimum.covariance, problem)
+    parts = {
+        name: Values(values[0], _standard_errors(values, optimum.covariance))
+        for name, values in natural(around, problem, layout, distinct).items()
+    }
+    means = likelihood.outputs(theta, optimum.rule)[[k.MEAN_U, k.MEAN_Z0, k.MEAN_Z1]]
+    effects = problem.to_own_units @ loadings(theta[None])[0] @ means
     loglik = optimum.loglik - problem.data[k.VISITS].sum() * np.log(problem.value_sd)
     return Solution(parts, effects.T, distinct, varying, float(loglik), optimum)

@@ -1,0 +1,47 @@
+"""From a file to a checked cohort, and to its preview, beside pandas."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from timing import PLAIN, cohort_table, seconds, show
+
+from longsurv import api
+from longsurv.data.build import build_cohort
+from longsurv.model.analysis import Analysis
+from longsurv.model.spec import FileSpec, ImportSpec
+from longsurv.study.inputs import read_tables
+
+
+def cohort(path: Path) -> None:
+    build_cohort(read_tables(path, None, FileSpec()), ImportSpec(**PLAIN), Analysis(adjust=("x",)))
+
+
+if __name__ == "__main__":
+    table = cohort_table(100_000).iloc[:1_000_000]
+    rounded = table.round({"y": 1, "x": 2, "time": 3, "futime": 3})
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data, options in (
+            ("rounded values", rounded, {}),
+            ("full precision", table, {}),
+            ("semicolons and decimal commas", rounded, {"sep": ";", "decimal": ","}),
+        ):
+            data.to_csv(text := Path(folder, "data.csv"), index=False, **options)
+            ours, theirs = seconds(lambda: cohort(text), 3), seconds(lambda o=options: pd.read_csv(text, **o), 3)
+            show(
+                f"CSV, {len(data):,} rows, {name}",
+                f"{ours:.2f} s, {ours / theirs:.1f}x the time of read_csv",
+                "at most 3x",
+            )
+        rounded.iloc[:100_000].to_excel(book := Path(folder, "data.xlsx"), index=False)
+        ours, theirs = (
+            seconds(lambda: cohort(book), 3),
+            seconds(lambda: pd.read_excel(book, engine="openpyxl"), 1, warm=False),
+        )
+        show("xlsx, 100,000 rows", f"{ours:.2f} s, {theirs / ours:.1f}x read_excel", "3x")
+        for path in (text, book):
+            show(
+                f"Preview of the {path.suffix} file",
+                f"{seconds(lambda p=path: api.preview(p, FileSpec())):.2f} s",
+                "1 s",
+            )

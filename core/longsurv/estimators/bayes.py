@@ -1,0 +1,111 @@
+"""The joint model, and stage one of regression calibration, by MCMC."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from longsurv.engines.bayes import programs
+from longsurv.engines.joint.likelihood import Layout
+from longsurv.engines.joint.problem import Problem
+from longsurv.engines.joint.solution import natural
+from longsurv.estimators import joint
+from longsurv.estimators.base import Estimator, few_events
+from longsurv.estimators.calibration import second_stage
+from longsurv.estimators.posterior import Parts, coefficient_prior_sd, describe_priors, draw, normal_density
+from longsurv.estimators.predictive import predictive_checks
+from longsurv.estimators.regression import judged
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Floats
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Fit, Term
+from longsurv.model.methods import SUMMARY_TERMS
+
+_ALL = np.ones(3, bool)
+_BACK = {"log_sd": np.exp, "log_hazard": np.exp, "atanh_correlation": np.tanh}
+
+
+def _parts(model: joint.Model, analysis: Analysis, theta: Floats) -> Parts:
+    layout = Layout(model.problem)
+    values = natural(programs.to_likelihood(theta.reshape(-1, layout.size), layout), model.problem, layout, _ALL)
+    named = joint.parameter_terms(model, analysis)
+    if layout.has_survival:
+        named |= {
+            "gamma": ("ratio", [Term(name) for name in SUMMARY_TERMS]),
+            "alpha": ("ratio", list(model.hazard.terms)),
+        }
+    parts: Parts = {}
+    for name, (part, terms) in named.items():
+        draws = _BACK.get(name, np.positive)(values[name]).reshape(*theta.shape[:2], len(terms))
+        before = parts.get(part, ((), draws[:, :, :0]))
+        parts[part] = (*before[0], *terms), np.concatenate([before[1], draws], axis=2)
+    return parts
+
+
+def _ratio_prior(problem: Problem, analysis: Analysis) -> Callable[[Floats], Floats]:
+    root = np.linalg.inv(programs.association_map(problem, analysis) @ problem.to_own_units.T)
+    return normal_density(np.append(np.linalg.norm(root, axis=1), coefficient_prior_sd(problem.z, analysis)))
+
+
+def _spread_prior(problem: Problem, analysis: Analysis) -> Callable[[Floats], Floats]:
+    """The prior density of the three SDs in their own units."""
+    from scipy import stats
+
+    prior = analysis.prior
+    if analysis.priors == "gao":
+        variance = stats.invgamma((prior["wishart_df"] - 2) / 2, scale=prior["wishart_scale"] / 2)
+        return lambda sd: variance.pdf(sd**2) * 2 * sd.clip(0)
+    # The level's prior is at the mean time, so its SD at time 0 depends on the slope's and on their correlation.
+    random = np.random.default_rng(0)
+    sds = abs(random.normal(0, prior["spread_sd"], (3, 200_000))) * np.diag(problem.to_own_units)[:, None]
+    correlation = 2 * random.beta(prior["lkj"] + 0.5, prior["lkj"] + 0.5, sds.shape[1]) - 1
+    drift = sds[1] * problem.time_mean
+    sds[0] = np.sqrt(sds[0] ** 2 - 2 * correlation * sds[0] * drift + drift**2)
+    densities = [stats.rv_histogram(np.histogram(values, 60), density=False).pdf for values in sds]
+    return lambda sd: np.column_stack([density(column) for density, column in zip(densities, sd.T, strict=True)])
+
+
+def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
+    model = joint.prepare(cohort, analysis, with_event)
+    problem = model.problem
+    drawn = draw(programs.subject_program(problem, analysis), analysis, lambda theta: _parts(model, analysis, theta))
+    theta = drawn.sample.theta
+    checks = {}
+    if drawn.converged:
+        rows = programs.to_likelihood(theta.reshape(-1, theta.shape[2]), Layout(problem))
+        checks = predictive_checks(cohort, model, np.array(analysis.cuts or ()), rows, analysis.seed)
+    priors = describe_priors(analysis, marker=True, hazard=with_event)
+    if with_event:
+        posterior = drawn.posterior("", "ratio", _ratio_prior(problem, analysis), priors, checks)
+    else:
+        posterior = drawn.posterior("stage one", "spread", _spread_prior(problem, analysis), priors, checks)
+    ratios = drawn.estimates("ratio") if with_event else ()
+    if not drawn.converged:
+        return Fit("", ratios, messages=(drawn.verdict,), posteriors=(posterior,))
+
+    effects = (problem.to_own_units @ drawn.sample.effects.reshape(3, -1)).T
+    marker = drawn.parts["marker"][1].mean(axis=(0, 1))
+    basis = "all visits and the outcome" if with_event else "all visits"
+    summaries = joint.own_summaries(model, marker[:3], marker[3:], effects, basis)
+    if with_event:
+        events = int(cohort.event.sum())
+        refused = [message for _, message in judged(model.hazard, cohort.event, joint.redundant_columns(problem.z))]
+        messages = (*refused, *model.messages, *few_events(events, len(ratios)))
+        spread = dict(zip(SUMMARY_TERMS, drawn.parts["spread"][1].mean(axis=(0, 1)).tolist(), strict=True))
+        fit = Fit(
+            "", ratios, len(cohort), events, len(cohort.visits.time), messages, spread=spread, summaries=summaries
+        )
+    else:
+        fit = second_stage(cohort, analysis, model, effects, _ALL, summaries)
+        # A Cox second stage has no chains of its own, so it shows the worst of stage one's.
+        rhat, ess, _ = np.array(list(drawn.diagnostics.values())).T
+        worst = (e if e.rhat else replace(e, ess=float(ess.min()), rhat=float(rhat.max())) for e in fit.estimates)
+        fit = replace(fit, estimates=tuple(worst))
+    parameters = {part: drawn.estimates(part) for part in drawn.parts if part != "ratio"}
+    return replace(
+        fit, parameters=parameters, posteriors=(posterior, *fit.posteriors), messages=(drawn.verdict, *fit.messages)
+    )
+
+
+JOINT = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=True))
+CALIBRATION = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=False))

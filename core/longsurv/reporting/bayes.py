@@ -1,0 +1,83 @@
+"""How far a Bayesian fit can be trusted: its verdict, priors, traces, densities and predictive checks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from longsurv.model.arrays import Floats
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Message, Posterior
+from longsurv.model.methods import METHODS
+from longsurv.model.report import Band, Block, Corner, Figure, Line, Mark, Panel, Row, Table
+from longsurv.model.run import Results
+from longsurv.reporting import axes, formats
+
+_TRACED = 3
+_TRACE_POINTS = 250
+_CHECKS: dict[str, tuple[str, str, str, Corner]] = {
+    "sd": ("People’s SDs about their lines", "Centile", "Residual SD", "upper left"),
+    "survival": ("Survival", "Years", "Share free of the event", "lower left"),
+}
+
+
+def _density(draws: Floats, values: Floats) -> Floats:
+    width = 1.06 * draws.std() * draws.size**-0.2
+    return np.asarray(
+        np.exp(-0.5 * ((values[:, None] - draws) / width) ** 2).mean(axis=1) / (width * np.sqrt(2 * np.pi))
+    )
+
+
+def _chains(name: str, posterior: Posterior, cohort: Cohort) -> Figure:
+    panels = []
+    scale = "SD between people" if posterior.stage == "stage one" else "Log hazard ratio"
+    for place, term in enumerate(posterior.terms[:_TRACED]):
+        draws, (values, prior) = posterior.draws[:, :, place], posterior.prior_densities[place]
+        label, kept = (
+            formats.term_label(term, cohort),
+            np.arange(0, draws.shape[1], draws.shape[1] // _TRACE_POINTS + 1),
+        )
+        traces = tuple(
+            Line(1.0 + kept, chain[kept], number, width=1, opacity=0.75) for number, chain in enumerate(draws)
+        )
+        panels.append(Panel(f"{label}: trace", axes.fitted("Draw", 1.0 + kept), axes.fitted(scale, draws), traces))
+        each = [_density(chain, values) for chain in draws]
+        marks: tuple[Mark, ...] = (
+            Band(values, 0 * values, np.mean(each, axis=0), 0, "Posterior"),
+            *(Line(values, density, number, width=1) for number, density in enumerate(each)),
+            Line(values, prior, "ink", "Prior", 1.5, dashed=True),
+        )
+        vertical = axes.fitted("Density", np.array(each), prior, from_zero=True)
+        panels.append(Panel(f"{label}: prior and posterior", axes.fitted(scale, values), vertical, marks))
+    return Figure(
+        f"{name}: the chains", tuple(panels), ("Each colour is a chain; they should overlap.",), panel_height=2.1
+    )
+
+
+def _predictive(name: str, posterior: Posterior) -> Figure:
+    panels = []
+    for key, (x, observed, low, middle, high) in posterior.checks.items():
+        title, across, up, corner = _CHECKS[key]
+        marks = (
+            Band(x, low, high, 0, "95% of replicates"),
+            Line(x, middle, 0, width=1),
+            Line(x, observed, "ink", "Observed"),
+        )
+        panels.append(Panel(title, axes.fitted(across, x), axes.fitted(up, observed, low, high), marks, corner))
+    note = "Cohorts simulated from the fitted model. Where the observed line leaves the band, the model fits poorly."
+    return Figure(f"{name}: posterior predictive checks", tuple(panels), (note,), panel_height=2.7)
+
+
+def checks(results: Results) -> Iterator[Block]:
+    for key, fit in results.fits.items():
+        for posterior in fit.posteriors:
+            name = ", ".join(filter(None, [METHODS[key].title, posterior.stage]))
+            yield Message(f"{name}: {posterior.verdict.text}", posterior.verdict.level)
+            yield _chains(name, posterior, results.cohort)
+            if posterior.checks:
+                yield _predictive(name, posterior)
+            yield Table(f"{name}: priors", ("Prior",), tuple(Row((line,)) for line in posterior.priors))
+            rows = tuple(
+                Row((formats.capital(parameter), f"{rhat:.3f}", formats.count(bulk), formats.count(tail)))
+                for parameter, (rhat, bulk, tail) in posterior.diagnostics.items()
+            )
+            yield Table(f"{name}: diagnostics", ("Parameter", "R-hat", "Bulk ESS", "Tail ESS"), rows)

@@ -1,0 +1,1 @@
+"""The Stan programs. `shared.stan` holds what they have in common."""

@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import psutil
+import pytest
+
+from longsurv.engines.bayes.cmdstan import find_cmdstan
+from longsurv.model.report import Figure
+
+needs_cmdstan = pytest.mark.skipif(not (os.environ.get("CI") or find_cmdstan()), reason="CmdStan is not installed")
+
+
+@pytest.mark.parametrize("sampler", ["stanli", pytest.param("cmdstan", marks=needs_cmdstan)])
+def test_quick_results_stay_usable_while_sampling_and_cancel_leaves_nothing(user, sampler):
+    page = user.open_example()
+    user.click(page.bayesian.heading)
+    assert "CmdStan was" in page.cmdstan.text()
+    user.set(page.methods["joint-bayes"], True)
+    user.set(page.sampling.fields["sampler"], sampler)
+    user.set(page.sampling.fields["iterations"], "50000")
+    page.run_button.click()
+    user.qtbot.waitUntil(lambda: "chains at" in page.status.text(), timeout=240_000)
+    page.show_tab("Full models")
+    user.qtbot.waitUntil(lambda: len(page.view.blocks) == 10, timeout=20_000)
+    worker = user.window.engine._worker
+    processes = [psutil.Process(worker.process.pid), *psutil.Process(worker.process.pid).children(recursive=True)]
+    assert page.running
+    page.cancel_button.click()
+    user.wait()
+    assert not [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
+    assert not Path(worker._scratch).exists() and len(user.document.project.run.fits) == 10
+
+
+def test_a_bayesian_fit_is_shown_and_saved(user, tmp_path):
+    page = user.open_example()
+    user.set(page.methods["joint-bayes"], True)
+    user.click(page.run_button)
+    assert sum(isinstance(block, Figure) for block in user.shown("Bayesian checks")) == 2
+    user.paths.append(path := tmp_path / "study.longsurv")
+    user.window.filing.save()
+    user.wait()
+    user.open(path)
+    assert "The chains converged" in user.shown("Bayesian checks")[0].text
