@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import PLAIN, SIMULATED_GAO, cohort_table, cpu_seconds, peak_gigabytes, seconds, show
+from timing import PLAIN, ROOT, SIMULATED_GAO, cohort_table, cpu_seconds, peak_gigabytes, seconds, show
 
 from longsurv import api
 from longsurv.engines.bayes.chains import diagnose
@@ -35,7 +35,7 @@ def jags_rate() -> float:
         Path(folder, "data.R").write_text("\n".join(lines) + "\n")
         Path(folder, "inits.R").write_text("beta <- c(25, 0, 1)\nlog_variance <- 1.5\nhazard <- 0.03\n")
         Path(folder, "run").write_text(
-            f'model in "{Path(__file__).resolve().with_name("joint.jags")}"\ndata in data.R\ncompile\nparameters in inits.R\n'
+            f'model in "{ROOT.resolve()}/benchmarks/joint.jags"\ndata in data.R\ncompile\nparameters in inits.R\n'
             f"initialize\nupdate {JAGS_ITERATIONS}\nmonitor gamma[3]\nupdate {JAGS_ITERATIONS}\ncoda *\nexit\n"
         )
         start = cpu_seconds()

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longsurv.data.audit import Audit, finding
 from longsurv.data.clock import read_times
@@ -18,6 +20,7 @@ from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import NEAR_TIE, Cohort, Covariate, Series
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
+from longsurv.model.threads import pool
 
 _LONGEST_LIFE = 125
 _BY_COLUMN = ("range", "categorical", "numeric", "reference", "group", "merge", "standardise", "label", "unit")
@@ -69,6 +72,10 @@ class _Sieve:
         self.drop_people(gaps > 0, "Missing a baseline covariate", card=False)
 
 
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
 def _resolution(values: Floats) -> float:
     distinct = np.unique(values[~np.isnan(values)])
     gaps = np.diff(distinct)
@@ -113,13 +120,13 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     """From the visits table and, if there is one, the subjects table."""
     _check_names(tables, spec, analysis.covariates)
     audit = Audit()
-    linked = Linked(tables, spec, audit)
+    linked = Linked(tables, spec, analysis.covariates, audit)
     parts = waves(linked.visits.table, spec, audit)
     times, exit_time = read_times(linked, [wave.time for wave in parts], spec)
-    person = np.concatenate([linked.visits.person[wave.positions] for wave in parts])
-    time = np.concatenate([when[wave.positions] for wave, when in zip(parts, times, strict=True)])
-    value = np.concatenate([linked.visits.numbers.read(wave.values) for wave in parts])
-    rows = np.concatenate([wave.values.rows for wave in parts])
+    person = _joined([linked.visits.person[wave.positions] for wave in parts])
+    time = _joined([when[wave.positions] for wave, when in zip(parts, times, strict=True)])
+    value = _joined([linked.visits.numbers.read(wave.values) for wave in parts])
+    rows = _joined([wave.values.rows for wave in parts])
     outcomes = read_outcomes(linked, times[0], exit_time, spec, audit)
     variables = Variables(linked, np.zeros(len(times[0])) if spec.wide else times[0], spec, audit)
     covariates = {key: variables.covariate(key, key in analysis.updated) for key in analysis.covariates}
@@ -145,18 +152,21 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     sieve.drop_people(~linked.among(person[sieve.measurements]), "No usable visit")
     sieve.drop_incomplete(covariates)
 
-    resolution = _resolution(np.where(implausible, np.nan, value))
+    resolution = pool().submit(_resolution, np.where(implausible, np.nan, value))
     order = time_order(person, np.where(sieve.measurements, time, np.nan))
-    if not spec.log_marker:
-        note_skew(spec.marker_name, value[order], audit)
-    elif (bad := sieve.measurements & (value <= 0)).any():
+    if spec.log_marker and (bad := sieve.measurements & (value <= 0)).any():
         raise InputError(
             f"Column “{spec.marker_name}”, row {rows[bad][0]}: {value[bad][0]:g} has no logarithm "
             f"({bad.sum():,} such values in all). Correct them, set a range, or do without the log.",
             "range",
         )
-    value = np.log(value[order]) if spec.log_marker else value[order]
-    person, time, value = _one_per_time(person[order], time[order], value, rows[order], spec.duplicates, audit)
+    if len(order) < len(value) or (order[1:] < order[:-1]).any():
+        person, time, value, rows = person[order], time[order], value[order], rows[order]
+    if spec.log_marker:
+        value = np.log(value)
+    else:
+        note_skew(spec.marker_name, value, audit)
+    person, time, value = _one_per_time(person, time, value, rows, spec.duplicates, audit)
     kept = np.flatnonzero(sieve.people)
     audit.findings += finding(
         f"Follow-up of more than {_LONGEST_LIFE} years",
@@ -179,7 +189,7 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
         status=outcomes.status[kept].astype(np.int64),
         visits=Series.of((sieve.people.cumsum() - 1)[person], time, value, len(kept)),
         marker=replace(marker, label=spec.label.get(marker.key, marker.key)) if spec.wide else marker,
-        resolution=resolution,
+        resolution=resolution.result(),
         log_marker=spec.log_marker,
         outcome=outcomes.name,
         covariates={key: standardised(item) if key in spec.standardise else item for key, item in covariates.items()},

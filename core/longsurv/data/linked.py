@@ -24,7 +24,9 @@ class Part:
 
 
 class Linked:
-    def __init__(self, tables: Sequence[Table], spec: ImportSpec, audit: Audit) -> None:
+    def __init__(self, tables: Sequence[Table], spec: ImportSpec, covariates: Sequence[str], audit: Audit) -> None:
+        readers = [NumberReader(table, spec, audit) for table in tables]
+        readers[0].start([spec.time, spec.followup, spec.marker, *covariates])
         keys = [(spec.id, "id"), (spec.subjects_id or spec.id, "subjects_id")]
         labels = [
             ids.read_ids([table.column(name, option) for name in names], spec.blank_ids)
@@ -35,7 +37,7 @@ class Linked:
             raise InputError(f"Column “{spec.id[0]}” is empty. Choose the column that identifies a person.", "id")
         self.ids = ids.shown(people).to_numpy(zero_copy_only=False)
         self.parts: list[Part] = []
-        for table, label in zip(tables, labels, strict=True):
+        for table, label, reader in zip(tables, labels, readers, strict=True):
             person = ids.positions(label, people)
             audit.findings += table.findings
             if not self.parts:
@@ -45,7 +47,7 @@ class Linked:
             audit.findings += finding(title, table.rows[person < 0], "Left out.", "blank_ids", warn=True)
             if (person < 0).any():
                 table, person = table.take(np.flatnonzero(person >= 0)), person[person >= 0]
-            self.parts.append(Part(table, person, NumberReader(table, spec, audit)))
+            self.parts.append(Part(table, person, reader))
         self.visits = self.parts[0]
         self.unlisted = self._note_unmatched(audit) if len(tables) > 1 else np.zeros(len(people), bool)
 

@@ -21,7 +21,7 @@ class Wave:
     """`values` come from these `positions` of the table; `time` covers the whole table."""
 
     values: Column
-    positions: Ints
+    positions: Ints | slice
     time: Column
 
 
@@ -58,7 +58,7 @@ def _wide(table: Table, spec: ImportSpec) -> list[Wave]:
             when = Column(name, table.rows, typed=np.full(len(table.rows), float(time)))
         else:
             when = table.column(time, "wide_times")
-        waves.append(Wave(table.column(name, "wide"), np.arange(len(table.rows)), when))
+        waves.append(Wave(table.column(name, "wide"), slice(None), when))
     return waves
 
 
@@ -81,4 +81,4 @@ def waves(table: Table, spec: ImportSpec, audit: Audit) -> list[Wave]:
     if spec.test is not None and (found := laboratory_test(table, spec, spec.test)):
         audit.step("Other tests", 0, len(table.rows) - len(found[1]))
         return [Wave(*found, time)]
-    return [Wave(table.column(spec.marker, "marker"), np.arange(len(table.rows)), time)]
+    return [Wave(table.column(spec.marker, "marker"), slice(None), time)]

@@ -25,6 +25,10 @@ def folded(text: str) -> str:
     return tidy(text).casefold()
 
 
+def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
 def as_mask(array: pa.Array) -> Flags:
     return np.asarray(array.to_numpy(zero_copy_only=False), dtype=bool)
 
@@ -46,7 +50,9 @@ class Column:
     value_labels: dict[str, str] = field(default_factory=dict)
 
     def take(self, positions: Ints) -> "Column":
-        text = None if self.text is None else self.text.take(positions)
+        low, high = (positions.min(), positions.max() + 1) if len(positions) else (0, 0)
+        # Arrow joins all of a column's chunks before it takes anything, so it is given as few as possible.
+        text = None if self.text is None else self.text[low:high].take(positions - low)
         typed = None if self.typed is None else self.typed[positions]
         return replace(self, rows=self.rows[positions], text=text, typed=typed)
 
@@ -55,13 +61,28 @@ class Column:
         typed = None if self.typed is None else self.typed[start:stop]
         return replace(self, rows=self.rows[start:stop], text=text, typed=typed)
 
+    def sample(self, size: int) -> "Column":
+        """About this many cells that are not blank, from stretches spread over the column."""
+        starts = np.unique(
+            np.linspace(0, max(len(self.rows) - size // 4, 0), 4 if len(self.rows) > 4 * size else 1).astype(int)
+        )
+        parts = [self.between(start, start + size // 4) for start in starts] if len(starts) > 1 else [self]
+        text = None if self.text is None else pa.concat_arrays([_whole(part.text) for part in parts])
+        typed = None if self.typed is None else np.concatenate([np.asarray(part.typed) for part in parts])
+        some = replace(self, rows=np.concatenate([part.rows for part in parts]), text=text, typed=typed)
+        if (blank := some.blank()).mean() > 0.9:
+            some, blank = self, self.blank()
+        filled = np.flatnonzero(~blank)
+        return some.take(filled[:: len(filled) // size + 1])
+
     def distinct(self) -> tuple[Ints, pa.Array]:
         """Every cell as a position in an array of trimmed texts, which may repeat."""
         codes, texts = np.zeros(len(self.rows), np.int64), pa.array([""], pa.large_string())
         if self.text is not None and len(codes):
-            whole = self.text.combine_chunks() if isinstance(self.text, pa.ChunkedArray) else self.text
-            encoded = whole.dictionary_encode()
-            codes = encoded.indices.to_numpy().astype(np.int64)
+            # Most such columns repeat a value down a person's rows, and comparing neighbours is cheaper than hashing.
+            new = np.append(True, as_mask(pc.not_equal(self.text[1:], self.text[:-1])))
+            changes, encoded = np.flatnonzero(new), _whole(self.text.filter(new)).dictionary_encode()
+            codes = np.repeat(encoded.indices.to_numpy().astype(np.int64), np.diff(changes, append=len(codes)))
             texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "".join(map(chr, _INVISIBLE)))
         if self.typed is not None:
             known = ~np.isnan(self.typed)
@@ -78,7 +99,9 @@ class Column:
     def blank(self) -> Flags:
         blank = np.ones(len(self.rows), bool) if self.typed is None else np.isnan(self.typed)
         if self.text is not None:
-            blank &= as_mask(pc.or_(pc.equal(self.text, ""), pc.utf8_is_space(self.text)))
+            blank &= as_mask(pc.less(self.text, "!"))
+            if len(suspects := np.flatnonzero(blank)):
+                blank[suspects] = as_mask(pc.equal(pc.utf8_trim_whitespace(self.take(suspects).text), ""))
         return blank
 
     def complaint(self, bad: Flags, problem: str) -> str:

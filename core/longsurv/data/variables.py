@@ -9,6 +9,7 @@ import numpy as np
 
 from longsurv.data.audit import Audit, finding
 from longsurv.data.cells.categories import Categories, kind_of, read_categories
+from longsurv.data.clock import extremes
 from longsurv.data.linked import Linked, Part
 from longsurv.data.plausibility import outside_range
 from longsurv.data.shapes import laboratory_test
@@ -29,12 +30,17 @@ def name_of(key: str, column: Column, spec: ImportSpec) -> Name:
 
 def time_order(person: Ints, time: Floats) -> Ints:
     """The rows that have a time, by person and time, and otherwise as in the file."""
-    timed = np.flatnonzero(~np.isnan(time))
-    order = timed[np.argsort(person[timed], kind="stable")]
-    if ((np.diff(time[order]) < 0) & (np.diff(person[order]) == 0)).any():
-        order = timed[np.argsort(time[timed], kind="stable")]
-        order = order[np.argsort(person[order], kind="stable")]
-    return order
+    order = np.flatnonzero(~np.isnan(time))
+    if len(order) < len(time):
+        person, time = person[order], time[order]
+    rising = time[1:] >= time[:-1]
+    if (rising | (person[1:] > person[:-1])).all() and (person[1:] >= person[:-1]).all():
+        return order
+    by_person = np.argsort(person, kind="stable")
+    if ((np.diff(time[by_person]) < 0) & (np.diff(person[by_person]) == 0)).any():
+        by_time = np.argsort(time, kind="stable")
+        by_person = by_time[np.argsort(person[by_time], kind="stable")]
+    return order[by_person]
 
 
 def new_moment(person: Ints, time: Floats) -> Flags:
@@ -48,7 +54,7 @@ class Variables:
     def __init__(self, linked: Linked, visit_time: Floats, spec: ImportSpec, audit: Audit) -> None:
         self._linked, self._spec, self._audit = linked, spec, audit
         self._visit_time = visit_time
-        self._orders: dict[int, tuple[Ints, Ints, Floats, Floats]] = {}
+        self._orders: dict[tuple[int, bool], tuple[Ints, Floats, Floats]] = {}
 
     def _locate(self, key: str, option: str) -> tuple[Part, Column, Ints | None]:
         visits = self._linked.visits
@@ -57,17 +63,15 @@ class Variables:
             return visits, replace(test[0], name=key), test[1]
         return *self._linked.find(key, option), None
 
-    def _in_order(self, part: Part) -> tuple[Ints, Ints, Floats, Floats]:
-        """The order of a table's rows, their people and times, and when each person's baseline is."""
-        if id(part) not in self._orders:
+    def _in_order(self, part: Part, updated: bool) -> tuple[Ints, Floats, Floats]:
+        """A table's rows in time order, up to baseline unless `updated`; their times; and each person's baseline."""
+        if (key := (id(part), updated)) not in self._orders:
             time = self._visit_time if part is self._linked.visits else np.zeros(len(part.person))
-            order = time_order(part.person, time)
-            person, time = part.person[order], time[order]
-            first = np.diff(person, prepend=-1) > 0
-            baseline = np.zeros(len(self._linked))
-            baseline[person[first]] = np.maximum(time[first], 0)
-            self._orders[id(part)] = order, person, time, baseline + NEAR_TIE
-        return self._orders[id(part)]
+            baseline = np.fmax(extremes(part.person, time, len(self._linked))[0], 0) + NEAR_TIE
+            rows = np.arange(len(time)) if updated else np.flatnonzero(time <= baseline[part.person])
+            order = rows[time_order(part.person[rows], time[rows])]
+            self._orders[key] = order, time[order], baseline
+        return self._orders[key]
 
     def _values(self, key: str, part: Part, column: Column) -> tuple[Floats, Categories | None]:
         spec = self._spec
@@ -91,11 +95,10 @@ class Variables:
         if positions is not None:
             values, test_values = np.full(len(part.person), np.nan), values
             values[positions] = test_values
-        order, person, time, baseline_time = self._in_order(part)
-        wanted = np.arange(len(order)) if updated else np.flatnonzero(time <= baseline_time[person])
-        wanted = wanted[~np.isnan(values[order[wanted]])]
-        order, person, time = order[wanted], person[wanted], time[wanted]
-        values = values[order]
+        order, time, baseline_time = self._in_order(part, updated)
+        known = ~np.isnan(values[order])
+        order, time = order[known], time[known]
+        person, values = part.person[order], values[order]
 
         starts = np.flatnonzero(new_moment(person, time))
         if len(starts) < len(values):

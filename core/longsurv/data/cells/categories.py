@@ -75,7 +75,8 @@ def categories(column: Column, missing: Iterable[str] = (), not_missing: Iterabl
 
 def read_categories(column: Column, spec: ImportSpec, audit: Audit) -> Categories:
     found = categories(column, spec.missing, spec.not_missing)
-    worded = column.rows[(found.codes < 0) & ~column.blank()]
+    absent = column.take(np.flatnonzero(found.codes < 0))
+    worded = absent.rows[~absent.blank()]
     title = f"Cells of “{column.name}” that say they are missing"
     audit.findings += finding(title, worded, "Counted as missing, not as a category.", "not_missing")
     return found
@@ -83,8 +84,7 @@ def read_categories(column: Column, spec: ImportSpec, audit: Audit) -> Categorie
 
 def kind_of(column: Column, missing: tuple[str, ...] = ()) -> Literal["number", "date", "category", "empty"]:
     """What most of a column's cells are, judged on a sample spread over all of it."""
-    filled = np.flatnonzero(~column.blank())
-    sample = column.take(filled[:: len(filled) // _SAMPLE + 1])
+    sample = column.sample(_SAMPLE)
     codes, texts = sample.distinct()
     found = readings(texts, missing)
     present = ~found.missing[codes]

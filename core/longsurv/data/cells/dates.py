@@ -56,7 +56,7 @@ def is_date(text: str) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    sample = column.take(np.flatnonzero(~column.blank())[:100]).strings()
+    sample = column.sample(100).strings()
     cells = [cell for cell in sample if folded(cell) not in MISSING_NUMBERS]
     return sum(map(is_date, cells)) > len(cells) / 2
 

@@ -66,7 +66,10 @@ def shown(people: pa.Array) -> pa.Array:
 
 
 def note_lookalikes(people: pa.Array, person: Ints, rows: Ints, spec: ImportSpec, audit: Audit) -> None:
-    bare = pc.utf8_ltrim(pc.utf8_lower(people), "0").dictionary_encode().indices.to_numpy()
+    plain = pc.utf8_ltrim(pc.utf8_lower(people), "0")
+    if plain.equals(people):
+        return
+    bare = plain.dictionary_encode().indices.to_numpy()
     alike = np.bincount(bare)[bare] > 1
     if alike.any():
         audit.findings += finding(

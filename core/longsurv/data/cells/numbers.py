@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +17,7 @@ from longsurv.data.table import Column, Table, as_mask, folded
 from longsurv.model.arrays import Flags, Floats
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
+from longsurv.model.threads import pool
 
 _POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)(e[+-]?\d+)?$"
 _COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?$"
@@ -25,6 +28,7 @@ _LIMIT_RULES = {
     "missing": ("nothing: they count as missing", math.nan),
 }
 _SAMPLE = 300
+_HUGE = 1e100
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,23 @@ def readings(texts: pa.Array, codes: tuple[str, ...] = ()) -> Readings:
     return Readings(_parse(texts, _POINT, ","), _parse(texts, _COMMA, "."), missing, below, above)
 
 
+def _holds(text: pa.Array | pa.ChunkedArray, character: bytes) -> bool:
+    """Searches the cells' bytes as one block, which is many times quicker than cell by cell."""
+    for chunk in filter(len, getattr(text, "chunks", [text])):
+        _, offsets, data = chunk.buffers()
+        start, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
+        if stop > start and character in data[start:stop].to_pybytes():
+            return True
+    return False
+
+
 class NumberReader:
     """Reads the numbers of one table, which is also the evidence for its decimal mark."""
 
     def __init__(self, table: Table, spec: ImportSpec, audit: Audit) -> None:
         self._table, self._spec, self._audit = table, spec, audit
         self._marks: set[str] | None = None
+        self._started: dict[int, Future[Floats | None]] = {}
 
     def _table_marks(self) -> set[str]:
         if self._marks is None:
@@ -103,16 +118,30 @@ class NumberReader:
             {"point": "The decimal mark is a point (1,234.5)", "comma": "The decimal mark is a comma (1.234,5)"},
         )
 
-    def _plain(self, text: pa.Array) -> Floats | None:
-        """The quick way, for a column in which every text is a plain number or blank."""
+    def _plain(self, text: pa.Array | pa.ChunkedArray) -> Floats | None:
+        """The quick way, for a column of plain numbers and blanks whose first cells leave no doubt about its mark."""
+        head = text[:_SAMPLE]
+        marks = [
+            mark
+            for mark in ".,"
+            if pc.any(pc.match_substring_regex(head, rf"[{mark}](\d\d?|\d{{4,}})$|^0[{mark}]")).as_py()
+        ]
+        if marks == [","] and self._spec.decimal != "point" and not _holds(text, b"."):
+            text = pc.replace_substring(text, ",", ".")
+        elif (marks != ["."] or self._spec.decimal == "comma") and _holds(text, b"."):
+            return None
+        with suppress(pa.ArrowInvalid):
+            return np.require(pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False), requirements="W")
         with suppress(pa.ArrowInvalid):
             blank = pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
-            cells = pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
-            values = np.array(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
-            proven = pc.any(pc.match_substring_regex(cells[:_SAMPLE], r"\.(\d\d?|\d{4,})$|^0\.")).as_py()
-            if (proven and self._spec.decimal != "comma") or not pc.any(pc.match_substring(cells, ".")).as_py():
-                return values
+            return np.array(pc.cast(pc.if_else(blank, None, text), pa.float64()).to_numpy(zero_copy_only=False))
         return None
+
+    def start(self, names: Iterable[str | None]) -> None:
+        """Begins on these columns in other threads, as most of them will be wanted as numbers."""
+        for column in filter(None, (self._table.find(name) for name in names if name)):
+            if column.text is not None and len(column.rows) > 10 * _SAMPLE:
+                self._started[id(column.text)] = pool().submit(self._plain, column.text)
 
     def _written(self, column: Column) -> Floats:
         codes, texts = Column(column.name, column.rows, column.text).distinct()
@@ -145,7 +174,9 @@ class NumberReader:
         if column.text is None:
             values = np.array(column.typed)
         else:
-            values = plain if (plain := self._plain(column.text)) is not None else self._written(column)
+            started = self._started.pop(id(column.text), None)
+            plain = started.result() if started else self._plain(column.text)
+            values = self._written(column) if plain is None else plain
             if column.typed is not None:
                 values = np.where(np.isnan(column.typed), values, column.typed)
         if self._spec.missing:
@@ -153,7 +184,7 @@ class NumberReader:
             values[coded] = np.nan
             title = f"Missing codes in “{column.name}”"
             self._audit.findings += finding(title, column.rows[coded], "Counted as missing.", "missing")
-        if (huge := abs(values) > 1e100).any():
-            problem = column.complaint(huge, "is not a finite number")
+        if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _HUGE:
+            problem = column.complaint(abs(values) > _HUGE, "is not a finite number")
             raise InputError(f"{problem} Correct it, or name it as a missing code.", "missing")
         return values

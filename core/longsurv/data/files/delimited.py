@@ -18,10 +18,11 @@ from longsurv.model.source import MOST_ROWS, too_large
 from longsurv.model.spec import FileSpec
 
 HEAD_BYTES = 2**18
+_LONGEST_ROW = csv.field_size_limit() - 1
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 
 
-def _decode(name: str, content: bytes, encoding: str | None) -> str:
+def _as_utf8(name: str, content: bytes, encoding: str | None) -> bytes:
     try:
         encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
         match = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
@@ -29,7 +30,7 @@ def _decode(name: str, content: bytes, encoding: str | None) -> str:
         match = None
     if match is None:
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV UTF-8, or name its own.", "encoding")
-    return str(match)
+    return content if match.encoding == "utf_8" else str(match).encode()
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -43,35 +44,47 @@ def _agreement(head: str, separator: str) -> tuple[bool, int, int]:
     return width > 2 and separator != " ", rows * (width > 1), width
 
 
-def read(name: str, content: bytes, spec: FileSpec) -> Table:
-    if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + HEAD_ROWS:
-        raise too_large(name)
-    text = _decode(name, content, spec.encoding)
-    head = text[: csv.field_size_limit() - 1]
-    candidates = [_SEPARATORS[spec.separator]] if spec.separator else _SEPARATORS.values()
-    separator = max(candidates, key=lambda candidate: _agreement(head, candidate))
-    widths = _widths(head, separator)
-    width = max(max(widths[:20]), Counter(widths).most_common(1)[0][0])
+def _cut(
+    name: str, content: bytes, separator: str, width: int, in_order: bool
+) -> tuple[pa.Table, dict[int, list[str]]]:
+    """The rows of `width` cells, and the others by their number, which Arrow knows only if it reads `in_order`."""
     ragged: dict[int, list[str]] = {}
 
     def keep(row: pyarrow.csv.InvalidRow) -> str:
-        lines = io.StringIO(row.text[: len(head)], newline="")
+        lines = io.StringIO(row.text[:_LONGEST_ROW], newline="")
         ragged[row.number] = next(csv.reader(lines, delimiter=separator), [])
         return "skip"
 
     names = [str(place) for place in range(width)]
     try:
-        even = pyarrow.csv.read_csv(
-            pa.py_buffer((text + "\n").encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=not in_order, block_size=2**22),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
+                delimiter=separator,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=False,
+                invalid_row_handler=keep if in_order else None,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-        )
+        ), ragged
     except pa.ArrowInvalid:
+        if not in_order:
+            return _cut(name, content + b"\n", separator, width, in_order=True)
         raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
-    rows = np.arange(1, len(even) + len(ragged) + 1)
+
+
+def read(name: str, content: bytes, spec: FileSpec) -> Table:
+    if len(content) > 2 * MOST_ROWS and (content.count(b"\n") or content.count(b"\r")) > MOST_ROWS + HEAD_ROWS:
+        raise too_large(name)
+    content = _as_utf8(name, content, spec.encoding)
+    head = content[:_LONGEST_ROW].decode("utf-8-sig", "ignore")
+    candidates = [_SEPARATORS[spec.separator]] if spec.separator else _SEPARATORS.values()
+    separator = max(candidates, key=lambda candidate: _agreement(head, candidate))
+    widths = _widths(head, separator)
+    width = max(max(widths[:20]), Counter(widths).most_common(1)[0][0])
+    even, ragged = _cut(name, content, separator, width, in_order=False)
+    rows, names = np.arange(1, len(even) + len(ragged) + 1), even.column_names
     if ragged:
         padded = zip(*((cells + [""] * width)[:width] for cells in ragged.values()), strict=True)
         uneven = pa.table([pa.array(cells, pa.large_string()) for cells in padded], names=names)
@@ -80,22 +93,30 @@ def read(name: str, content: bytes, spec: FileSpec) -> Table:
         even = pa.concat_tables([even, uneven]).take(order)
     grid = [Column("", rows, cells) for cells in even.columns]
     table = find_table(name, grid, spec.header_row)
-    _check_shape(table, grid, ragged, separator, quoted='"' in text)
+    _check_shape(
+        table,
+        grid,
+        ragged,
+        separator,
+        long_cells=b'"' in content and content.count(b"\n") > len(rows) - 1 + content.endswith(b"\n"),
+    )
     return replace(table, separator=separator)
 
 
-def _check_shape(table: Table, grid: list[Column], ragged: dict[int, list[str]], separator: str, quoted: bool) -> None:
+def _check_shape(
+    table: Table, grid: list[Column], ragged: dict[int, list[str]], separator: str, long_cells: bool
+) -> None:
     """A stray separator moves cells into the wrong columns, and a stray quotation mark swallows rows."""
     named = len(ragged.get(table.header_row or 0) or grid)
     spilled = [number for number, cells in ragged.items() if any(cell.strip() for cell in cells[len(grid) :])]
     for column in grid[named:]:
         spilled += column.rows[~column.blank()].tolist()
-    if len(bad := table.rows[np.isin(table.rows, spilled)]):
+    if spilled and len(bad := table.rows[np.isin(table.rows, spilled)]):
         raise InputError(
             f"Row {bad[0]} of {table.name} has more cells than the table has columns. "
             "Put quotation marks around any value that holds the separator, or name the extra column."
         )
-    for column in grid if quoted else ():
+    for column in grid if long_cells else ():
         swallowed = pa.compute.match_substring(column.text, "\n")
         for position in np.flatnonzero(swallowed.to_numpy())[:100]:
             lines = column.between(position, position + 1).strings()[0].splitlines()[1:]

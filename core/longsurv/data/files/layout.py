@@ -103,10 +103,10 @@ def _without_header(name: str, grid: Sequence[Column], body: Ints) -> Table:
 def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Table:
     """`grid` holds every cell from the file's first row on."""
     rows = grid[0].rows if grid else np.empty(0, np.int64)
-    used = np.zeros(len(rows), bool)
-    for column in grid:
-        if not used.all():
-            used |= ~column.blank()
+    used = ~grid[0].blank() if grid else np.zeros(0, bool)
+    for column in grid[1:]:
+        unused = np.flatnonzero(~used)
+        used[unused] = ~column.take(unused).blank()
     if header_row is not None:
         if header_row > len(rows) or not used[header_row - 1]:
             raise InputError(f"Row {header_row} of {name} is empty, so it cannot be the header.", "header_row")
@@ -127,8 +127,8 @@ def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Tab
     tail = np.arange(max(body[0], len(rows) - 50), len(rows))
     if footer := _notes_at_foot(_cells(grid, tail), _filled(header)):
         body = body[body < tail[-footer]]
-    repeats = _repeated_headers(grid, header)
-    body = body[~np.isin(body, repeats)]
+    if len(repeats := _repeated_headers(grid, header)) > 1:
+        body = body[~np.isin(body, repeats)]
 
     if not len(body):
         raise InputError(f"{name} has column names in row {filled[at] + 1} and no data below them.", "header_row")

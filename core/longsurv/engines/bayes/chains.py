@@ -10,11 +10,11 @@ import numpy as np
 
 from longsurv.engines.bayes.cmdstan import cmdstan_chains
 from longsurv.engines.bayes.sampler import Advance, Program, State, stanli_chains
-from longsurv.engines.threads import CORES
 from longsurv.model import progress
 from longsurv.model.arrays import Floats
 from longsurv.model.errors import NotEstimable
 from longsurv.model.sampling import Sampling
+from longsurv.model.threads import CORES
 
 MOST_RHAT, LEAST_ESS = 1.01, 400
 _SAMPLERS = {"stanli": stanli_chains, "cmdstan": cmdstan_chains}

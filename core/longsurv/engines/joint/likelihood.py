@@ -12,9 +12,9 @@ from itertools import pairwise
 import numpy as np
 
 from longsurv.engines.joint.problem import Problem
-from longsurv.engines.threads import in_threads
 from longsurv.kernels import joint as k
 from longsurv.model.arrays import Floats
+from longsurv.model.threads import in_threads
 
 Rule = tuple[int, int]
 """The number of nodes in the log variance and in the linear predictor."""

@@ -1,4 +1,4 @@
-"""The threads that kernels run on."""
+"""The threads for work that lets go of the interpreter: kernels, and Arrow's parsing."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
+def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, "longsurv-kernel")
 
 
@@ -23,5 +23,5 @@ def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> li
     if len(items) < 2:
         return list(map(function, items))
     # The context carries NumPy's error state into the threads.
-    futures = [_pool().submit(copy_context().run, function, item) for item in items]
+    futures = [pool().submit(copy_context().run, function, item) for item in items]
     return [future.result() for future in futures]
