@@ -105,8 +105,13 @@ class Document(QObject):
             if spec.test_column:
                 arguments = project.sources, spec.files, spec.test_column, spec.id, False
                 self.engine.submit(f"{self._name} tests", jobs.count_values, *arguments, on_result=self._set_tests)
-        if (project.sources, spec, project.analysis) != (before.sources, before.spec, before.analysis):
-            settings = Project(project.sources, spec, project.analysis)
+        if (project.sources, spec, project.analysis, project.covariates) != (
+            before.sources,
+            before.spec,
+            before.analysis,
+            before.covariates,
+        ):
+            settings = Project(project.sources, spec, project.analysis, variability=project.variability)
             self.engine.submit(
                 f"{self._name} overview", jobs.overview, settings, on_result=self._set_overview, on_end=self._end
             )

@@ -10,10 +10,11 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.examples import EXAMPLES
 from longsurv.model.preview import ColumnPreview, Preview, ValueCount
 from longsurv.model.project import Overview, Project
-from longsurv.model.report import Block
+from longsurv.model.report import Block, Figure
 from longsurv.model.run import Run
 from longsurv.model.source import Source
 from longsurv.model.spec import FileSpec, ImportSpec
+from longsurv.model.variability import PaperRun
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,13 @@ def compare(project: Project) -> Iterator[Run]:
     return api.compare(project)
 
 
-def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
-    presentation = dict(project.presentation) | {"person_level": True}
-    report = api.report(api.comparison_results(project), [title], **presentation)
+def _section(results: "api.Outcome", project: Project, title: str) -> tuple[Block, ...]:
+    report = api.report(results, [title], **dict(project.presentation) | {"person_level": True})
     return tuple(block for section in report.sections for block in section.blocks)
+
+
+def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
+    return _section(api.comparison_results(project), project, title)
 
 
 def export_comparison(project: Project, path: Path) -> None:
@@ -96,3 +100,19 @@ def save_project(project: Project, path: Path, private: bool) -> None:
 
 def cmdstan_status(folder: Path | None) -> str:
     return api.cmdstan_status(folder)
+
+
+def write_paper(project: Project) -> PaperRun:
+    return api.write_paper(project)
+
+
+def paper_section(project: Project, title: str) -> tuple[Block, ...]:
+    return api.design_preview(project) if title == "Design" else _section(api.paper_results(project), project, title)
+
+
+def export_paper(project: Project, path: Path) -> None:
+    api.export(api.paper_results(project), path, **dict(project.presentation))
+
+
+def save_figure(figure: Figure, path: Path, dpi: int) -> None:
+    api.save_figure(figure, path, dpi)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from longsurv.model.analysis import Analysis, Presentation
@@ -14,7 +13,7 @@ from longsurv.model.sampling import PRESETS, PRIOR_OPTIONS
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
-from longsurv_gui.pages.study import StudyPage
+from longsurv_gui.pages.study import REPORT_FORMATS, StudyPage
 from longsurv_gui.widgets.basics import Fold, button, column, frame, label, row, tip
 from longsurv_gui.widgets.fields import Choice, Several, Switch, Text
 
@@ -40,7 +39,7 @@ class ComparePage(StudyPage):
     title = "Compare methods"
     invitation = "Choose what to adjust for and press Run.\nThe methods appear here side by side as each one ends."
     result = "run"
-    formats = MappingProxyType({".xlsx": "Excel workbook", ".csv": "Estimates as CSV"})
+    formats = REPORT_FORMATS
     run_job = jobs.compare
     section_job = jobs.comparison_section
     export_job = jobs.export_comparison
@@ -62,7 +61,7 @@ class ComparePage(StudyPage):
         self.scale = Choice({"unit": "Ratios per unit", "sd": "Ratios per SD"})
         self.scale.setAccessibleName("Ratios per")
         self.scale.edited.connect(lambda: self.edit("presentation", {"per": self.scale.get()}))
-        self.scale.setFixedWidth(140)
+        self.scale.setFixedWidth(134)
         self.tools.insertWidget(0, self.scale)
         personal = self.form("presentation", Presentation, ["person_level"])
         report = column(
@@ -138,10 +137,11 @@ class ComparePage(StudyPage):
         super().refresh()
 
     def sections(self) -> Sequence[str]:
-        run = self.document.project.run
-        modelled = ["Joint model"] if run and any(fit.parameters for fit in run.fits.values()) else []
-        sampled = ["Bayesian checks"] if run and any(fit.posteriors for fit in run.fits.values()) else []
-        return ["Overview", "Full models", *modelled, *sampled, "Description", "Curves", "People", "Flow"]
+        if (run := self.document.project.run) is None:
+            return []
+        modelled = ["Joint model"] if any(fit.parameters for fit in run.fits.values()) else []
+        sampled = ["Bayesian checks"] if any(fit.posteriors for fit in run.fits.values()) else []
+        return ["Overview", "Full models", *modelled, *sampled, "Cox checks", "Description", "Curves", "People", "Flow"]
 
     def staleness(self) -> str:
         project = self.document.project

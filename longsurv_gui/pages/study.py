@@ -4,9 +4,11 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QFrame, QProgressBar, QStackedWidget, QTabBar
 
 from longsurv.model.errors import InputError
@@ -14,13 +16,24 @@ from longsurv.model.fit import Message
 from longsurv.model.options import Options
 from longsurv.model.progress import Progress
 from longsurv.model.project import Project
-from longsurv.model.report import Block
+from longsurv.model.report import Block, Figure
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
+from longsurv_gui.engine import jobs
 from longsurv_gui.widgets.basics import Item, Notice, button, column, fill, frame, label, literal, row, scrolling
 from longsurv_gui.widgets.fields import Field, Text
+from longsurv_gui.widgets.figure_dialog import FigureDialog
 from longsurv_gui.widgets.form import Form
 from longsurv_gui.widgets.report import ReportView
+
+REPORT_FORMATS = MappingProxyType(
+    {
+        ".xlsx": "Excel workbook",
+        ".docx": "Word document",
+        ".csv": "Estimates as CSV",
+        ".zip": "Analysis data and R script",
+    }
+)
 
 
 class StudyPage(QFrame):
@@ -29,7 +42,8 @@ class StudyPage(QFrame):
     told = Signal(str)
 
     title: ClassVar[str]
-    invitation: ClassVar[str]
+    invitation: ClassVar[str] = ""
+    """Shown while there are no tabs."""
     result: ClassVar[str]
     """The field of the project that holds this page's results."""
     formats: ClassVar[Mapping[str, str]]
@@ -61,7 +75,8 @@ class StudyPage(QFrame):
         panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         sidebar = frame(column(panel, frame(footer, "footer"), spacing=0), "sidebar", width=350)
 
-        self.tabs, self.view, self._pages = QTabBar(), ReportView(), QStackedWidget()
+        self.tabs, self.view, self._pages = QTabBar(), ReportView(self._edit_figure), QStackedWidget()
+        self.tabs.setExpanding(False)
         self.tabs.setAccessibleName("Results")
         self.tabs.currentChanged.connect(self._refresh_results)
         invitation = label(self.invitation, "muted")
@@ -84,12 +99,19 @@ class StudyPage(QFrame):
         self.engine.progressed.connect(self._show_progress)
 
     def sections(self) -> Sequence[str]:
-        """The tabs, given that there are results."""
+        """The tabs."""
         raise NotImplementedError
 
     def staleness(self) -> str:
         """How the results differ from the settings, if they do."""
         raise NotImplementedError
+
+    def settings_shown_in(self, title: str) -> object:
+        """The current settings that a tab shows, if it shows any besides those of its results."""
+        return None
+
+    def finished(self) -> None:
+        """Called when a run has ended."""
 
     def add(self, *items: Item) -> None:
         fill(self.settings, items)
@@ -138,6 +160,10 @@ class StudyPage(QFrame):
         self._refresh_activity()
         self._refresh_results()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.refresh()
+
     def _refresh_activity(self) -> None:
         running = self.running
         for widget in (self._bar, self.status, self.cancel_button):
@@ -157,7 +183,7 @@ class StudyPage(QFrame):
         self.tabs.setCurrentIndex(list(self.sections()).index(title))
 
     def _refresh_results(self) -> None:
-        titles = [literal(title) for title in self.sections()] if self.has_results else []
+        titles = [literal(title) for title in self.sections()]
         if titles != [self.tabs.tabText(place) for place in range(self.tabs.count())]:
             current = self.tabs.tabText(self.tabs.currentIndex())
             self.tabs.blockSignals(True)
@@ -167,8 +193,8 @@ class StudyPage(QFrame):
                 self.tabs.addTab(title)
             self.tabs.setCurrentIndex(titles.index(current) if current in titles else 0)
             self.tabs.blockSignals(False)
-        self._pages.setCurrentIndex(int(self.has_results))
-        if self.has_results and not self._redraw.isActive():
+        self._pages.setCurrentIndex(int(bool(titles)))
+        if titles and self.isVisible() and not self._redraw.isActive():
             self._redraw.start()
 
     @property
@@ -177,10 +203,17 @@ class StudyPage(QFrame):
 
     def _request_section(self) -> None:
         project = self.document.project
-        if not self.has_results:
+        if not self.sections():
             return
         title = self.sections()[self.tabs.currentIndex()]
-        wanted = (title, getattr(project, self.result), project.presentation, project.spec)
+        wanted = (
+            title,
+            getattr(project, self.result),
+            project.presentation,
+            project.spec,
+            project.sources,
+            self.settings_shown_in(title),
+        )
         if self._shown and title == self._shown[0] and all(map(operator.is_, wanted[1:], self._shown[1:])):
             return
         show = partial(self.view.show_blocks, keep_place=self._shown[:1] == (title,))
@@ -215,6 +248,7 @@ class StudyPage(QFrame):
     def _end(self, problem: InputError | None) -> None:
         self._failure = problem
         self.refresh()
+        self.finished()
 
     def cancel(self) -> None:
         if self.running:
@@ -230,6 +264,21 @@ class StudyPage(QFrame):
             ending = partial(self._exported, path)
             self.engine.submit(
                 f"export {self.title}", type(self).export_job, self.document.project, path, on_end=ending
+            )
+
+    def _edit_figure(self, figure: Figure) -> None:
+        dialog = FigureDialog(figure, self.document.project.presentation, self)
+        dialog.accepted.connect(partial(self._save_figure, dialog))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _save_figure(self, dialog: FigureDialog) -> None:
+        figure, wants_file, options = dialog.figure, dialog.wants_file, dialog.presentation
+        self.edit("presentation", dict(options))
+        kind = {f".{options.figure_format}": options.figure_format.upper()}
+        if wants_file and (path := dialogs.choose_target(self, "Save the figure", "figure", kind)):
+            self.engine.submit(
+                f"export {path}", jobs.save_figure, figure, path, options.dpi, on_end=partial(self._exported, path)
             )
 
     def _exported(self, path: Path, problem: InputError | None) -> None:

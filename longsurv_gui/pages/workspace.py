@@ -9,6 +9,7 @@ from longsurv.model.project import Project
 from longsurv_gui.document import Document
 from longsurv_gui.filing import Filing
 from longsurv_gui.pages.compare import ComparePage
+from longsurv_gui.pages.paper import PaperPage
 from longsurv_gui.pages.review import Review
 from longsurv_gui.pages.study import StudyPage
 from longsurv_gui.widgets.basics import button, column, frame, label, row
@@ -24,8 +25,8 @@ class Workspace(QFrame):
         self._document = document
         change = button("Change the import…", filing.change_import, "link")
         self.data = Review(document, change, button("Replace data…", filing.replace_data, "link"))
-        self.compare = ComparePage(document)
-        self._studies: list[StudyPage] = [self.compare]
+        self.compare, self.paper = ComparePage(document), PaperPage(document)
+        self._studies: list[StudyPage] = [self.compare, self.paper]
         self.study: StudyPage = self.compare
         """The analysis that Run and Export act on."""
         self.pages: dict[str, QWidget] = {"Data": self.data, **{study.title: study for study in self._studies}}

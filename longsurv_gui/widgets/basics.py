@@ -65,14 +65,19 @@ def fill(layout: QBoxLayout, items: Iterable[Item]) -> None:
             layout.addWidget(item)
 
 
-def clear(layout: QLayout) -> None:
-    while item := layout.takeAt(0):
-        if widget := item.widget():
-            widget.hide()
-            widget.deleteLater()
-        elif inner := item.layout():
-            clear(inner)
-            inner.deleteLater()
+def discard(layout: QLayout, place: int) -> None:
+    item = layout.takeAt(place)
+    if item and (widget := item.widget()):
+        widget.hide()
+        widget.deleteLater()
+    elif item and (inner := item.layout()):
+        clear(inner)
+        inner.deleteLater()
+
+
+def clear(layout: QLayout, keep: int = 0) -> None:
+    while layout.count() > keep:
+        discard(layout, keep)
 
 
 def _laid_out(layout: QBoxLayout, items: Iterable[Item], margin: int | tuple[int, int], spacing: int) -> QBoxLayout:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QStandardItemModel, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -84,6 +84,10 @@ class Choice(QComboBox):
 
     def put(self, value: Any) -> None:
         self.setCurrentIndex(self._values.index(value) if value in self._values else 0)
+
+    def allow(self, value: Any, allowed: bool) -> None:
+        if value in self._values and isinstance(model := self.model(), QStandardItemModel):
+            model.item(self._values.index(value)).setEnabled(allowed)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         # Scrolling a panel must not change the setting that passes under the pointer.

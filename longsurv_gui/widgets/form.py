@@ -47,6 +47,11 @@ class Form(QWidget):
                 title.setToolTip(field.toolTip())
                 self._layout.addRow(title, field)
 
+    def insert(self, place: int, title: str, field: Field) -> None:
+        """A field that its owner looks after."""
+        field.setAccessibleName(title)
+        self._layout.insertRow(place, label(title, wrap=False), field)
+
     def _edit(self, name: str) -> None:
         self.edited.emit({name: self.value(name)})
 

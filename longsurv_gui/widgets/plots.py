@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from longsurv.model.report import Axis, Band, Figure, Line, Mark, Panel
+from longsurv.model.report import Axis, Band, Figure, Labels, Line, Mark, Panel
 from longsurv_gui import theme
 
 _PIXELS_PER_INCH = 96
@@ -25,6 +25,11 @@ def _draw(plot: pg.PlotItem, mark: Mark) -> pg.GraphicsObject:
         area.setBrush(colour)
         plot.addItem(area)
         return pg.PlotCurveItem(pen=pg.mkPen(colour, width=9))
+    if isinstance(mark, Labels):
+        for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
+            plot.addItem(item := pg.TextItem(text, theme.colour(mark.colour), anchor=(0.5, 0.5)))
+            item.setPos(x, y)
+        return item
     if isinstance(mark, Line):
         style = Qt.PenStyle.DashLine if mark.dashed else Qt.PenStyle.SolidLine
         pen = pg.mkPen(theme.colour(mark.colour, mark.opacity), width=mark.width, style=style)
@@ -46,18 +51,19 @@ def _set_axis(item: pg.AxisItem, axis: Axis) -> None:
 
 
 class FigureView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
-    def __init__(self, figure: Figure) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setBackground(theme.colours["surface"])
         self.ci.setSpacing(14)
         self._plots: list[pg.PlotItem] = []
-        self.show_figure(figure)
+        self._columns = 0
 
     def show_figure(self, figure: Figure) -> None:
         """Panels are reused where they can be, which makes a redraw several times quicker."""
         self.setAccessibleName(figure.title)
-        if len(self._plots) != len(figure.panels):
+        if (len(self._plots), self._columns) != (len(figure.panels), figure.columns):
+            self._columns = figure.columns
             self.clear()
             self._plots = [self._add_plot(*divmod(place, figure.columns)) for place in range(len(figure.panels))]
         for plot, panel in zip(self._plots, figure.panels, strict=True):
@@ -90,6 +96,8 @@ class FigureView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         widest = max(map(self.fontMetrics().horizontalAdvance, panel.y.labelled_ticks().values()), default=0)
         plot.getAxis("left").setWidth(widest + (36 if panel.y.label else 14))
         plot.getAxis("bottom").setHeight(46)
+        for side in ("left", "bottom"):
+            plot.showAxis(side, not panel.bare)
         plot.setRange(xRange=panel.x.limits, yRange=panel.y.limits, padding=0)
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -1,33 +1,54 @@
 """A report's blocks as a scrolling page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from PySide6.QtCore import QEvent, QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from longsurv.model.fit import Message
 from longsurv.model.report import Block, Data, Figure, Headline, Table
-from longsurv_gui.widgets.basics import Item, button, clear, column, frame, label, row, scrolling
+from longsurv_gui.widgets.basics import Item, button, clear, column, discard, frame, label, row, scrolling
 from longsurv_gui.widgets.plots import FigureView
 from longsurv_gui.widgets.tables import DataView, TableView, copy_block
 
 
-def block_widget(block: Block) -> QWidget:
+def _titled(title: QLabel, action: Item, *body: Item) -> QLayout:
+    heading = row(title, action)
+    heading.setStretch(0, 100)
+    return column(heading, *body, spacing=3)
+
+
+def _widget(block: Headline | Message | Table | Data) -> QWidget:
     if isinstance(block, Headline):
         return label(block.text, "headline")
     if isinstance(block, Message):
         return label(block.text, block.level)
-    actions: list[Item] = []
-    body: QWidget
-    if isinstance(block, Figure):
-        body = FigureView(block)
-    else:
-        actions.append(button("Copy", partial(copy_block, block), "link", "Copy this table to the clipboard."))
-        body = TableView(block) if isinstance(block, Table) else _data_view(block)
-    heading = row(label(block.title, "title"), *actions)
-    heading.setStretch(0, 1)
-    return frame(column(heading, body, *(label(note, "small") for note in block.notes), spacing=3))
+    copy = button("Copy", partial(copy_block, block), "link", "Copy this table to the clipboard.")
+    body = TableView(block) if isinstance(block, Table) else _data_view(block)
+    return frame(_titled(label(block.title, "title"), copy, body, *(label(note, "small") for note in block.notes)))
+
+
+class _FigureBlock(QWidget):
+    def __init__(self, figure: Figure, on_figure: Callable[[Figure], object] | None) -> None:
+        super().__init__()
+        self._figure, self._title, self._view, self._notes = (
+            figure,
+            label(role="title"),
+            FigureView(),
+            label(role="small"),
+        )
+        edit = on_figure and button(
+            "Edit or save…", lambda: on_figure(self._figure), "link", "Its wording, and a file."
+        )
+        self.setLayout(_titled(self._title, edit or None, self._view, self._notes))
+        self.show_figure(figure)
+
+    def show_figure(self, figure: Figure) -> None:
+        self._figure = figure
+        self._title.setText(figure.title)
+        self._notes.setText(" ".join(figure.notes))
+        self._view.show_figure(figure)
 
 
 def _data_view(data: Data) -> DataView:
@@ -40,38 +61,46 @@ def _data_view(data: Data) -> DataView:
 class ReportView(QWidget):
     """Adds one block per turn of the event loop, so that a long report never holds up the window."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_figure: Callable[[Figure], object] | None = None) -> None:
         super().__init__()
+        self._on_figure = on_figure
         self.blocks: tuple[Block, ...] = ()
         self._layout = column(spacing=14)
         self._area = scrolling(column(self._layout, None, margin=(20, 14)))
         self.setLayout(column(self._area))
-        self._pending: Iterator[Block] = iter(())
+        self._pending: Iterator[tuple[int, Block]] = iter(())
         self._timer = QTimer(self, interval=0)
         self._timer.timeout.connect(self._add_next)
-        self._position = 0
 
     @property
     def is_drawn(self) -> bool:
         return not self._timer.isActive()
 
     def show_blocks(self, blocks: Iterable[Block], keep_place: bool = False) -> None:
-        if self.is_drawn or not keep_place:
-            self._position = self._area.verticalScrollBar().value() * keep_place
         self.blocks = tuple(blocks)
-        self._pending = iter(self.blocks)
-        clear(self._layout)
+        self._pending = enumerate(self.blocks)
+        if not keep_place:
+            clear(self._layout)
+            self._area.verticalScrollBar().setValue(0)
         self._timer.start()
 
     def _add_next(self) -> None:
-        if (block := next(self._pending, None)) is not None:
-            self._layout.addWidget(block_widget(block))
-        else:
+        """A block takes the place of the one before it, so that a page that changes does not flicker."""
+        place, block = next(self._pending, (len(self.blocks), None))
+        old = (item := self._layout.itemAt(place)) and item.widget()
+        if block is None:
+            clear(self._layout, place)
             self._timer.stop()
-            if self._position:
-                self._area.verticalScrollBar().setValue(self._position)
+        elif isinstance(block, Figure) and isinstance(old, _FigureBlock):
+            old.show_figure(block)
+        else:
+            self._layout.insertWidget(
+                place, _FigureBlock(block, self._on_figure) if isinstance(block, Figure) else _widget(block)
+            )
+            if old:
+                discard(self._layout, place + 1)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.StyleChange and self.blocks:
-            self.show_blocks(self.blocks, keep_place=True)
+            self.show_blocks(self.blocks)

@@ -14,8 +14,21 @@ from longsurv.model.spec import FileSpec, ImportSpec
 from longsurv_gui.engine import jobs
 from longsurv_gui.engine.engine import Engine
 
-_NAMING_COLUMNS = ("id", "time", "marker", "followup", "event", "origin", "wide", "test_column", "subjects_id")
-_JOBS = ("wizard glance", "wizard hold", "wizard event", "wizard test_column")
+_NAMING_COLUMNS = (
+    "id",
+    "time",
+    "marker",
+    "followup",
+    "event",
+    "origin",
+    "wide",
+    "test_column",
+    "subjects_id",
+    "competing_event",
+    "competing_followup",
+)
+_COUNTED = ("event", "competing_event", "test_column")
+_JOBS = ("wizard glance", "wizard hold", *(f"wizard {option}" for option in _COUNTED))
 
 
 class Draft(QObject):
@@ -56,12 +69,14 @@ class Draft(QObject):
     def answer(self, values: dict[str, Any]) -> None:
         if values.get("event", self.answers.get("event")) != self.answers.get("event"):
             values = {"event_value": (), "competing_value": (), **self._matching_exit(values["event"]), **values}
+        if "competing_event" in values:
+            values = {"competing_value": (), "competing_followup": None, **values}
         self.answers |= values
         self._typed |= set(values) - {"followup"} if "event" in values else set(values)
         self.problem = None
         if set(values) & set(FileSpec.model_fields):
             self._look()
-        elif set(values) & {"event", "test_column", "id"}:
+        elif set(values) & {*_COUNTED, "id"}:
             self._count()
         self.changed.emit()
 
@@ -103,11 +118,17 @@ class Draft(QObject):
         self._count()
 
     def _count(self) -> None:
-        for option in ("event", "test_column"):
+        for option in _COUNTED:
             self.values.pop(option, None)
             self._engine.drop(f"wizard {option}")
             if self.sources and self.glance and (column := self.answers.get(option)):
-                arguments = self.sources, self._file_spec(), column, self.answers.get("id") or (), option == "event"
+                arguments = (
+                    self.sources,
+                    self._file_spec(),
+                    column,
+                    self.answers.get("id") or (),
+                    option != "test_column",
+                )
                 keep = partial(self.values.__setitem__, option)
                 self._engine.submit(f"wizard {option}", jobs.count_values, *arguments, on_result=keep, on_end=self._end)
 

@@ -11,7 +11,7 @@ from longsurv.model.report import Data
 from longsurv.model.source import SUFFIXES
 from longsurv.model.spec import BLANK, FIRST_VISIT, FileSpec, ImportSpec
 from longsurv_gui import dialogs
-from longsurv_gui.widgets.basics import Item, button, clear, column, frame, label, row, scrolling
+from longsurv_gui.widgets.basics import Fold, Item, button, clear, column, frame, label, row, scrolling
 from longsurv_gui.widgets.fields import Choice, Field, Several, Text
 from longsurv_gui.widgets.form import Form
 from longsurv_gui.widgets.tables import DataView
@@ -169,7 +169,7 @@ class ColumnsStep(_WithPreview):
         self.show_previews()
 
     def check(self) -> None:
-        spec = self.draft.spec(event_value="chosen next")
+        spec = self.draft.spec(event_value="chosen next", competing_event=None, competing_followup=None)
         if spec.time_unit is None and not (self._is_dated("followup") and (spec.wide or self._is_dated("time"))):
             raise InputError("Choose the time unit.")
 
@@ -189,7 +189,13 @@ class OutcomeStep(Step):
             frame(column(self._grid, margin=18), role="card"),
             row(label("The event is", wrap=False), self.name),
         )
-        content = column(self._heading, label(advice, "muted"), card, naming, spacing=10)
+        names = "competing_event", "competing_followup", "competing_value"
+        self.competing = Form(
+            ImportSpec, names, competing_event=Choice(), competing_followup=Choice(), competing_value=Several("Choose…")
+        )
+        self.competing.edited.connect(draft.answer)
+        elsewhere = Fold("A competing event in other columns", self.competing)
+        content = column(self._heading, label(advice, "muted"), card, naming, elsewhere, spacing=10)
         self.setLayout(column(scrolling(column(row(None, frame(content, width=680), None), None, margin=28))))
 
     def _lay_out(self, counts: tuple[ValueCount, ...]) -> None:
@@ -215,18 +221,29 @@ class OutcomeStep(Step):
     def _assign(self) -> None:
         chosen = {value: field.get() for value, field in self.meanings.items()}
         values = {role: tuple(v for v in chosen if chosen[v] == role) for role in ("event_value", "competing_value")}
+        if self.draft.answers.get("competing_event"):
+            del values["competing_value"]
         labels = with_entry(self.draft.answers.get("label", {}), self.draft.answers["event"], self.name.get())
         self.draft.answer({**values, "blank_status": chosen.get(BLANK), "label": labels})
 
     def refresh(self) -> None:
         answers, counts = self.draft.answers, self.draft.values.get("event", ())
         self._heading.setText(f"What does each value of “{answers.get('event')}” mean?")
+        columns = [column.name for column in self.draft.glance.columns] if self.draft.glance else []
+        for name in ("competing_event", "competing_followup"):
+            self.competing.offer(name, columns, "None")
+        own = self.draft.values.get("competing_event", ())
+        self.competing.offer("competing_value", [count.value for count in own if count.value != BLANK])
+        self.competing.show_only(self.competing.fields if answers.get("competing_event") else ["competing_event"])
+        self.competing.put(answers)
         self.name.put(answers.get("label", {}).get(answers.get("event")))
         if counts != self._shown:
             self._shown = counts
             self._lay_out(counts)
         for value, field in self.meanings.items():
-            roles = (role for role in ("event_value", "competing_value") if value in (answers.get(role) or ()))
+            here = ("event_value",) if answers.get("competing_event") else ("event_value", "competing_value")
+            field.allow("competing_value", "competing_value" in here)
+            roles = (role for role in here if value in (answers.get(role) or ()))
             field.put(answers.get("blank_status") if value == BLANK else next(roles, None))
 
     def check(self) -> None:

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from longsurv import api
-from longsurv.cli.flags import add_data, add_options, add_output, check_outputs, data_of, given, working
+from longsurv.cli.flags import add_data, add_options, add_output, check_outputs, data_of, deliver, given, working
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.project import Project
 
@@ -21,12 +21,7 @@ def finish(project: Project, arguments: argparse.Namespace) -> int:
     with working():
         *_, run = api.compare(project)
     project = replace(project, run=run)
-    results, presentation = api.comparison_results(project), dict(project.presentation)
-    print(api.as_text(api.report(results, ["Flow", "Overview"], **presentation)))
-    if arguments.save:
-        api.save_project(project, arguments.save)
-    if arguments.out:
-        api.export(results, arguments.out, **presentation)
+    deliver(project, api.comparison_results(project), ["Flow", "Overview"], arguments)
     return int(all(fit.failed for fit in run.fits.values()))
 
 

@@ -4,7 +4,7 @@ import argparse
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,9 +19,14 @@ from longsurv.model.source import Source
 from longsurv.model.spec import ImportSpec
 
 Kind = TypeVar("Kind", bound=Options)
+_OUT = (
+    "Write the report (.xlsx, .docx), the estimates (.csv), or the analysis data with an R script (.zip). Repeatable."
+)
 
 
-def add_options(parser: argparse.ArgumentParser, title: str, options: type[Options]) -> None:
+def add_options(
+    parser: argparse.ArgumentParser, title: str, options: type[Options], without: Collection[str] = ()
+) -> None:
     # argparse would take -99,-88 for a flag.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     group = parser.add_argument_group(title)
@@ -31,10 +36,12 @@ def add_options(parser: argparse.ArgumentParser, title: str, options: type[Optio
             "choice": {"choices": declared.choices},
             "mapping": {"action": "append", "metavar": "KEY=VALUE"},
             "list": {"action": "append", "metavar": "A,B"},
+            "lists": {"action": "append", "metavar": "A,B"},
             "text": {"metavar": "VALUE"},
         }
         help_text = declared.description.replace("%", "%%")
-        group.add_argument(flag(name), default=argparse.SUPPRESS, help=help_text, **shapes[declared.kind])
+        if name not in without:
+            group.add_argument(flag(name), default=argparse.SUPPRESS, help=help_text, **shapes[declared.kind])
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -44,14 +51,15 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="FILE", help="Write the report (.xlsx) or the estimates (.csv).")
+    parser.add_argument("--out", type=Path, action="append", default=[], metavar="FILE", help=_OUT)
+    parser.add_argument("--figures", type=Path, metavar="FOLDER", help="Write each figure, with the data behind it.")
     parser.add_argument("--save", type=Path, metavar="FILE", help=f"Save the data, settings and results ({SUFFIX}).")
 
 
 def check_outputs(arguments: argparse.Namespace, *inputs: Path | None) -> None:
     """Before any work is done."""
-    if arguments.out:
-        api.check_output(arguments.out, inputs=inputs)
+    for path in arguments.out:
+        api.check_output(path, inputs=inputs)
     if arguments.save:
         api.check_output(arguments.save, [SUFFIX])
 
@@ -95,3 +103,15 @@ def working() -> Iterator[None]:
             yield
         finally:
             show("")
+
+
+def deliver(project: Project, results: "api.Outcome", printed: list[str], arguments: argparse.Namespace) -> None:
+    """Prints these sections, and writes whatever was asked for."""
+    presentation = dict(project.presentation)
+    print(api.as_text(api.report(results, printed, **presentation)))
+    if arguments.save:
+        api.save_project(project, arguments.save)
+    for path in arguments.out:
+        api.export(results, path, **presentation)
+    if arguments.figures:
+        api.export_figures(results, arguments.figures, **presentation)

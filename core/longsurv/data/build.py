@@ -1,6 +1,6 @@
 """Applies the rules that turn tables into a cohort, and counts what each one costs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from longsurv.data.audit import Audit, finding
 from longsurv.data.clock import read_times
 from longsurv.data.linked import Linked
-from longsurv.data.outcomes import read_outcomes
+from longsurv.data.outcomes import read_outcomes, with_competing_columns
 from longsurv.data.plausibility import note_rare_levels, note_skew, outside_range
 from longsurv.data.shapes import laboratory_test, waves
 from longsurv.data.table import Table, unknown_column
@@ -116,11 +116,17 @@ def _check_names(tables: Sequence[Table], spec: ImportSpec, covariates: Sequence
                 raise unknown_column(key, option, *tables)
 
 
-def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) -> Cohort:
-    """From the visits table and, if there is one, the subjects table."""
-    _check_names(tables, spec, analysis.covariates)
+def _build(
+    tables: Sequence[Table],
+    spec: ImportSpec,
+    keys: Sequence[str],
+    updated: Collection[str],
+    codes: Collection[str],
+    screened: bool,
+) -> Cohort:
+    _check_names(tables, spec, keys)
     audit = Audit()
-    linked = Linked(tables, spec, analysis.covariates, audit)
+    linked = Linked(tables, spec, keys, audit)
     parts = waves(linked.visits.table, spec, audit)
     times, exit_time = read_times(linked, [wave.time for wave in parts], spec)
     person = _joined([linked.visits.person[wave.positions] for wave in parts])
@@ -128,8 +134,10 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     value = _joined([linked.visits.numbers.read(wave.values) for wave in parts])
     rows = _joined([wave.values.rows for wave in parts])
     outcomes = read_outcomes(linked, times[0], exit_time, spec, audit)
+    if spec.competing_event:
+        outcomes = with_competing_columns(outcomes, linked, [wave.time for wave in parts], spec, audit)
     variables = Variables(linked, np.zeros(len(times[0])) if spec.wide else times[0], spec, audit)
-    covariates = {key: variables.covariate(key, key in analysis.updated) for key in analysis.covariates}
+    covariates = {key: variables.covariate(key, key in updated, key in codes) for key in keys}
 
     sieve = _Sieve(linked, person, rows, audit)
     sieve.drop_people(linked.unlisted, "Not in the subjects table", card=False)
@@ -138,7 +146,8 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     sieve.drop_people(outcomes.disputed, "Outcome differs between rows", card=False)
     sieve.drop_people(np.isnan(outcomes.exit), "No exit time")
     sieve.drop_people(np.isnan(outcomes.status), "No status", card=False)
-    sieve.drop_people(outcomes.exit <= NEAR_TIE, "No follow-up: exit at or before time 0")
+    if screened:
+        sieve.drop_people(outcomes.exit <= NEAR_TIE, "No follow-up: exit at or before time 0")
     sieve.drop_rows(np.isnan(value), "No marker value")
     sieve.drop_rows(np.isnan(time), "No visit time")
     implausible = outside_range(spec.marker_name, value, rows, spec, audit)
@@ -148,9 +157,11 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     if spec.after_exit == "exclude":
         late = linked.among(person[sieve.measurements & (remaining < -margin)])
         sieve.drop_people(late, "Measured after exit", option="after_exit")
-    sieve.drop_rows(remaining <= margin, "Visits at or after exit", option="after_exit")
+    if screened:
+        sieve.drop_rows(remaining <= margin, "Visits at or after exit", option="after_exit")
     sieve.drop_people(~linked.among(person[sieve.measurements]), "No usable visit")
-    sieve.drop_incomplete(covariates)
+    if screened:
+        sieve.drop_incomplete(covariates)
 
     resolution = pool().submit(_resolution, np.where(implausible, np.nan, value))
     order = time_order(person, np.where(sieve.measurements, time, np.nan))
@@ -178,10 +189,8 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     )
     covariates = {key: covariate.take(kept) for key, covariate in covariates.items()}
     for key, covariate in covariates.items():
-        note_rare_levels(key, covariate, audit)
-    for key in analysis.age:
-        if covariates[key].levels or key in spec.standardise:
-            raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")
+        if key not in codes:
+            note_rare_levels(key, covariate, audit)
     marker = name_of(spec.marker_name, parts[0].values, spec)
     return Cohort(
         ids=linked.ids[kept],
@@ -197,3 +206,20 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
         findings=tuple(sorted(dict.fromkeys(audit.findings), key=lambda card: card.level != "warning")),
         inputs={table.name: table.digest for table in tables},
     )
+
+
+def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) -> Cohort:
+    """From the visits table and, if there is one, the subjects table."""
+    cohort = _build(tables, spec, analysis.covariates, analysis.updated, (), screened=True)
+    for key in analysis.age:
+        if cohort.covariates[key].levels or key in spec.standardise:
+            raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")
+    return cohort
+
+
+def read_everyone(tables: Sequence[Table], spec: ImportSpec, keys: Sequence[str], codes: Collection[str]) -> Cohort:
+    """For an exposure window, which does its own screening: visits after exit and missing covariates are still there.
+
+    The `codes`, such as clusters, may have any number of levels.
+    """
+    return _build(tables, spec, keys, keys, codes, screened=False)

@@ -21,7 +21,7 @@ class Design:
 def levels_present(covariate: Covariate) -> list[int]:
     """The reference first. If nobody has that level, the first that somebody has takes its place."""
     values = covariate.baseline if covariate.history is None else np.append(covariate.baseline, covariate.history.value)
-    present = np.flatnonzero(np.bincount(values.astype(np.int64))).tolist()
+    present = np.flatnonzero(np.bincount(values[~np.isnan(values)].astype(np.int64))).tolist()
     return sorted(present, key=lambda level: level != covariate.reference)
 
 
@@ -59,7 +59,7 @@ def design(
     for key in keys:
         covariate = cohort.covariates[key]
         values = covariate.baseline[person]
-        if at is not None and (history := covariate.history):
+        if at is not None and (history := covariate.history) and len(history.time):
             found = latest(history.offsets, history.time, person, at + cohort.tolerance)
             values = np.where(found < 0, values, history.value[found])
         if at is not None and key in ageing:

@@ -6,8 +6,9 @@ import numpy as np
 
 from longsurv.data.audit import Audit, finding
 from longsurv.data.cells.categories import Categories, read_categories
-from longsurv.data.clock import extremes
+from longsurv.data.clock import extremes, read_times
 from longsurv.data.linked import Linked
+from longsurv.data.table import Column
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import CENSORED, COMPETING, EVENT, NEAR_TIE
 from longsurv.model.errors import InputError
@@ -29,7 +30,7 @@ def _meanings(found: Categories, spec: ImportSpec, audit: Audit) -> tuple[Floats
     """The status that each level stands for, with NaN last for blanks; and the event's name."""
     meaning = np.array([CENSORED] * len(found.levels) + [np.nan])
     for option, status in (("competing_value", COMPETING), ("event_value", EVENT)):
-        for text in getattr(spec, option):
+        for text in () if status == COMPETING and spec.competing_event else getattr(spec, option):
             position = found.require(text, option)
             if meaning[position] == COMPETING and status == EVENT:
                 raise InputError(f"“{text}” cannot be both the event and a competing event.", "competing_value")
@@ -106,3 +107,20 @@ def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: I
             "People with no status", rows, rule, "blank_status", count=int(blank.sum()), warn=True
         )
     return Outcomes(exit, status, disputed, spec.label.get(spec.event, name))
+
+
+def with_competing_columns(
+    main: Outcomes, linked: Linked, visit_times: list[Column], spec: ImportSpec, audit: Audit
+) -> Outcomes:
+    """A competing event counts if it comes before the event, or by the time of censoring."""
+    own = {"event": spec.competing_event, "followup": spec.competing_followup, "event_value": spec.competing_value}
+    second = spec.changed(**own, competing_event=None, competing_followup=None, competing_value=())
+    times, exit_time = read_times(linked, visit_times, second)
+    other = read_outcomes(linked, times[0], exit_time, second, audit)
+    lead = main.exit - other.exit
+    first = (other.status == EVENT) & np.where(main.status == EVENT, lead > NEAR_TIE, lead >= -NEAR_TIE)
+    late = (other.status == EVENT) & (main.status == CENSORED) & ~first
+    rule = f"They count as censored, since follow-up for “{spec.event}” had ended by then."
+    audit.findings += finding("Competing events after censoring", np.empty(0, np.int64), rule, count=int(late.sum()))
+    exit, status = np.where(first, other.exit, main.exit), np.where(first, COMPETING, main.status)
+    return Outcomes(exit, status, main.disputed | other.disputed, main.name)

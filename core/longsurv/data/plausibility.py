@@ -72,7 +72,9 @@ def note_skew(name: str, values: Floats, audit: Audit) -> None:
 
 def note_rare_levels(name: str, covariate: Covariate, audit: Audit) -> None:
     if covariate.levels:
-        counts = np.bincount(covariate.baseline.astype(np.int64), minlength=len(covariate.levels))
+        counts = np.bincount(
+            covariate.baseline[~np.isnan(covariate.baseline)].astype(np.int64), minlength=len(covariate.levels)
+        )
         rare = [f"{level} ({count})" for level, count in zip(covariate.levels, counts, strict=True) if 0 < count < 3]
         rule = f"Kept as they are: {', '.join(rare[:8])}. If they are slips, correct them or merge the levels."
         title = f"Categories of “{name}” with only one or two people"

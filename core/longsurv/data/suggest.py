@@ -105,6 +105,9 @@ def suggest(visits: Preview, subjects: Preview | None = None) -> dict[str, objec
         "origin": pick(fixed, "origin", lambda c: c.kind == "date"),
         "followup": pick(fixed, "followup", is_clock),
     }
+    # With several outcomes, each has its own exit time, and a wrong guess at the pair would go unnoticed.
+    if (exit := roles["followup"]) and len(exit.name) > 4 and sum(c.name[:4] == exit.name[:4] for c in fixed) > 1:
+        roles["followup"] = roles["event"] = None
     found: dict[str, object] = {role: column.name for role, column in roles.items() if column}
     time_unit, followup_unit = _unit(time), _unit(roles["followup"])
     found |= {"id": (person.name,), "wide": tuple(wide), "time_unit": time_unit}

@@ -83,10 +83,6 @@ class Variables:
         if kind == "date":
             raise InputError(f"“{key}” holds dates, which cannot be a covariate. Use an age or a year.", "adjust")
         found = read_categories(column, spec, self._audit)
-        if len(found.levels) > MOST_LEVELS:
-            raise InputError(
-                f"“{key}” has {len(found.levels):,} categories, and a covariate can have {MOST_LEVELS}.", "adjust"
-            )
         return np.where(found.codes < 0, np.nan, found.codes), found
 
     def _read(self, key: str, option: str, updated: bool) -> tuple[Covariate, Categories | None]:
@@ -111,12 +107,17 @@ class Variables:
         last = early[np.diff(person[early], append=-1) != 0]
         baseline = np.full(len(self._linked), np.nan)
         baseline[person[last]] = values[last]
-        history = Series.of(person, time, values, len(baseline)) if updated else None
+        timed = part is self._linked.visits and not self._spec.wide
+        history = Series.of(person, time, values, len(baseline)) if updated and timed else None
         return Covariate(name_of(key, column, self._spec), baseline, found.levels if found else (), 0, history), found
 
-    def covariate(self, key: str, updated: bool) -> Covariate:
+    def covariate(self, key: str, updated: bool, is_code: bool = False) -> Covariate:
         spec = self._spec
         covariate, found = self._read(key, "adjust", updated)
+        if len(covariate.levels) > MOST_LEVELS and not is_code:
+            raise InputError(
+                f"“{key}” has {len(covariate.levels):,} categories, and a covariate can have {MOST_LEVELS}."
+            )
         if key in spec.group:
             covariate = _grouped(covariate, spec.group[key])
         elif key in spec.merge and found:
@@ -180,12 +181,12 @@ def _merged(covariate: Covariate, found: Categories, groups: tuple[str, ...]) ->
 
 
 def standardised(covariate: Covariate) -> Covariate:
-    name, sd = covariate.name, float(covariate.baseline.std())
+    name, known = covariate.name, covariate.baseline[~np.isnan(covariate.baseline)]
     if covariate.levels:
         raise InputError(f"“{name.key}” is categorical and cannot be standardised.", "standardise")
-    if not sd:
+    if len(known) < 2 or not np.ptp(known):
         return covariate
-    mean, sd = covariate.baseline.mean(), float(covariate.baseline.std(ddof=1))
+    mean, sd = known.mean(), float(known.std(ddof=1))
     history = covariate.history and replace(covariate.history, value=(covariate.history.value - mean) / sd)
     name = replace(name, unit=f"SD of {sd:.3g} {name.unit}".strip())
     return replace(covariate, name=name, baseline=(covariate.baseline - mean) / sd, history=history)

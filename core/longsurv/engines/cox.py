@@ -1,6 +1,7 @@
 """Cox regression: (start, stop] rows, strata, weights, Efron's and Breslow's ties, and the sandwich variance."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,13 @@ def merge_near_ties(event_times: Floats, start: Floats, stop: Floats) -> Floats:
         return event_times
     leaders = distinct[leads]
     return leaders[np.searchsorted(leaders, event_times, side="right") - 1]
+
+
+def product_limit(at: Floats, failures: Floats, start: Floats, stop: Floats) -> Floats:
+    """The Kaplan-Meier estimate just before each time `at`, from the failure times among these rows."""
+    times, counts = np.unique(failures, return_counts=True)
+    at_risk = np.searchsorted(np.sort(start), times) - np.searchsorted(np.sort(stop), times)
+    return np.append(1.0, np.cumprod(1 - counts / np.maximum(at_risk, counts)))[np.searchsorted(times, at)]
 
 
 @dataclass(frozen=True)
@@ -74,21 +82,40 @@ class CoxModel:
             eta = x @ np.append(0.0, beta)
             with np.errstate(over="ignore"):
                 risk = np.exp(eta)
-            sums, shift = kernels.risk_sets(x, eta, risk, self.weights, self.first, self.end, len(self.times))
+            sums, shift = self._risk_sets(eta, risk, self.weights)
             terms = kernels.event_terms(x, eta, self.weights, self.deaths, self.offsets, sums, shift, self.efron)
             self._last = beta.tobytes(), _Pass(eta, risk, shift, *terms)
         return self._last[1]
 
-    def _exposures(self, at: _Pass, width: int) -> Floats:
-        rows = self.event, self.first, self.end, self.bounds
-        return kernels.exposures(at.eta, at.risk, *rows, at.hazard, at.spared, at.shift, width)
+    def _risk_sets(self, eta: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        return kernels.risk_sets(self.standard.x, eta, risk, weights, self.first, self.end, len(self.times))
+
+    def _exposures(self, at: _Pass, width: int, factor: Floats | None = None) -> Floats:
+        """With each event time's hazard multiplied by its `factor`."""
+        hazard, spared = (part if factor is None else part * factor[:, None] for part in (at.hazard, at.spared))
+        return kernels.exposures(
+            at.eta, at.risk, self.event, self.first, self.end, self.bounds, hazard, spared, at.shift, width
+        )
+
+    def _second_moments(self, at: _Pass, factor: Floats | None = None) -> Floats:
+        x = self.standard.x
+        return np.asarray((x * (self.weights * self._exposures(at, 1, factor)[:, 0])[:, None]).T @ x)
 
     def evaluate(self, beta: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, score and information, for coefficients of the standardised predictors."""
-        at, x = self._pass(beta), self.standard.x
-        second = (x * (self.weights * self._exposures(at, 1)[:, 0])[:, None]).T @ x
-        score = self.weights[self.deaths] @ x[self.deaths] - second[0]
+        at = self._pass(beta)
+        second = self._second_moments(at)
+        score = self.weights[self.deaths] @ self.standard.x[self.deaths] - second[0]
         return at.loglik, score[1:], (second - at.means.T @ at.means)[1:, 1:]
+
+    def information(self, factor: Floats) -> Floats:
+        """At the fit, with each event time's share multiplied by its `factor`."""
+        at = self._pass(self.beta)
+        means = at.means * np.repeat(factor, np.diff(self.offsets))[:, None]
+        return np.asarray(self._second_moments(at, factor) - means.T @ at.means)[1:, 1:]
+
+    def schoenfeld_residuals(self) -> Floats:
+        return (self.standard.x[self.deaths] - self._event_means(self._pass(self.beta)))[:, 1:]
 
     def _event_means(self, at: _Pass) -> Floats:
         """The risk set's mean of x for each death, averaged over its ties."""
@@ -112,8 +139,45 @@ class CoxModel:
         """With `cluster`, the covariance is the sandwich. The standardised coefficients are left in `beta`."""
         maximum = maximise(self.evaluate, np.zeros(len(self.standard.sd)), self.weights[self.deaths].sum())
         self.beta, covariance = maximum.beta, maximum.covariance
-        if cluster is not None:
+        if cluster is not None and len(self.beta):
             groups = cluster[self.rows]
-            totals = np.array([np.bincount(groups, self.weights * part) for part in self.score_residuals(self.beta).T])
+            residuals = self.score_residuals(self.beta).T
+            totals = np.array([np.bincount(groups, self.weights * part) for part in residuals])
             covariance = covariance @ (totals @ totals.T) @ covariance
         return maximum.regression(self.standard, covariance)
+
+
+class FineGrayModel(CoxModel):
+    """Those with a competing event stay at risk, weighted by G(t) / G(exit); G is the chance of being uncensored.
+
+    The weight is a factor for the time by a factor for the person, so each of them needs only one more row.
+    """
+
+    def __init__(self, exit: Floats, event: Flags, competing: Flags, x: Floats, strata: Ints | None, ties: str) -> None:
+        zeros, self._extended = np.zeros(len(exit)), np.append(np.arange(len(exit)), np.flatnonzero(competing))
+        exit = merge_near_ties(exit, exit, exit)
+        censored = ~event & ~competing
+        # Whoever fails at a time is no longer there to be censored at it.
+        uncensored = partial(
+            product_limit, failures=exit[censored], start=zeros, stop=np.where(censored, exit, np.nextafter(exit, 0))
+        )
+        ends = np.full(competing.sum(), exit.max())
+        super().__init__(
+            *(np.append(zeros, exit[competing]), np.append(exit, ends), np.append(event, ends < 0), x[self._extended]),
+            strata=None if strata is None else strata[self._extended],
+            weights=np.append(zeros + 1, 1 / uncensored(exit[competing])),
+            ties=ties,
+        )
+        self._lingering, self._fading = self.rows >= len(exit), uncensored(self.times)
+
+    def _risk_sets(self, eta: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        usual, shift = super()._risk_sets(eta, risk, weights * ~self._lingering)
+        lingering, own_shift = super()._risk_sets(eta, risk, weights * self._lingering)
+        return usual + (self._fading * np.exp(own_shift - shift))[:, None] * lingering, shift
+
+    def _exposures(self, at: _Pass, width: int, factor: Floats | None = None) -> Floats:
+        faded = super()._exposures(at, width, self._fading if factor is None else factor * self._fading)
+        return np.where(self._lingering[:, None], faded, super()._exposures(at, width, factor))
+
+    def fit(self, cluster: Ints | None = None) -> Regression:
+        return super().fit(None if cluster is None else cluster[self._extended])

@@ -2,17 +2,44 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from longsurv.data.design import Design
 from longsurv.data.lines import Lines
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Flags, Floats
+from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Fit, Message, Term
+from longsurv.model.fit import Fit, Message, Summaries, Term
 
 _EVENTS_PER_PARAMETER = 10
 _RELIABLE_VISITS = 7
+
+
+Link = Literal["cox", "logistic"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """In order of person."""
+
+    person: Ints
+    start: Floats
+    stop: Floats
+    event: Flags
+    design: Design
+    summaries: Summaries | None = None
+    strata: Ints | None = None
+    cluster: Ints | None = None
+    competing: Flags | None = None
+    """Makes it a Fine-Gray model."""
+    link: Link = "cox"
+    two_stage: bool = False
+    messages: tuple[Message, ...] = ()
+
+
+Excludes = Callable[[Cohort, Analysis], dict[str, Flags]]
 
 
 def everyone(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
@@ -21,12 +48,14 @@ def everyone(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
 
 @dataclass(frozen=True)
 class Estimator:
-    """Both functions get an analysis whose defaults have been filled in."""
+    """Its functions get an analysis whose defaults have been filled in."""
 
     fit: Callable[[Cohort, Analysis], Fit]
     """Raises NotEstimable if there is nothing to report."""
-    excludes: Callable[[Cohort, Analysis], dict[str, Flags]] = everyone
+    excludes: Excludes = everyone
     """The people whom it cannot use, by reason. Cheap."""
+    rows: Callable[[Cohort, Analysis, Fit], Rows] | None = None
+    """The rows of the regression behind a fit, for its checks and for R."""
 
 
 def named(term: Term) -> str:

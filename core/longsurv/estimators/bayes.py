@@ -11,7 +11,7 @@ from longsurv.engines.joint.problem import Problem
 from longsurv.engines.joint.solution import natural
 from longsurv.estimators import joint
 from longsurv.estimators.base import Estimator, few_events
-from longsurv.estimators.calibration import second_stage
+from longsurv.estimators.calibration import rows_behind, second_stage
 from longsurv.estimators.posterior import Parts, coefficient_prior_sd, describe_priors, draw, normal_density
 from longsurv.estimators.predictive import predictive_checks
 from longsurv.estimators.regression import judged
@@ -108,4 +108,4 @@ def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
 
 
 JOINT = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=True))
-CALIBRATION = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=False))
+CALIBRATION = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=False), rows=rows_behind)

@@ -9,7 +9,7 @@ import numpy as np
 from longsurv.data.design import design
 from longsurv.engines.joint import solution as stage_one
 from longsurv.estimators import joint, regression
-from longsurv.estimators.base import Estimator, few_visits
+from longsurv.estimators.base import Estimator, Rows, few_visits
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats
@@ -19,13 +19,13 @@ from longsurv.model.fit import Estimate, Fit, Message, Summaries
 from longsurv.model.methods import SUMMARY_TERMS
 
 
-def _rows(cohort: Cohort, analysis: Analysis, effects: Floats, used: Flags, summaries: Summaries) -> regression.Rows:
+def _rows(cohort: Cohort, analysis: Analysis, effects: Floats, used: Flags, summaries: Summaries) -> Rows:
     if not used.any():
         raise NotEstimable("People do not differ in level, slope or variability by more than chance.")
     person = np.arange(len(cohort))
     columns = {name: effects[:, place] for place, name in enumerate(SUMMARY_TERMS) if used[place]}
     matrix = design(cohort, analysis.in_hazard, person, columns)
-    return regression.Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, summaries, two_stage=True)
+    return Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, summaries, two_stage=True)
 
 
 def second_stage(
@@ -48,7 +48,7 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         with suppress(NotEstimable):
             again = stage_one.solve(joint.prepare(resample, analysis, with_event=False).problem)
             rows = _rows(resample, analysis, again.effects, solution.distinct & again.distinct, fit.summaries)
-            for term, value in zip(rows.design.terms, regression.solve(rows, analysis, False).beta, strict=True):
+            for term, value in zip(rows.design.terms, regression.solve(rows, analysis).beta, strict=True):
                 if term in draws and np.isfinite(value):
                     draws[term].append(value)
     estimates, messages = [], []
@@ -86,4 +86,15 @@ def _calibration(cohort: Cohort, analysis: Analysis) -> Fit:
     return _bootstrapped(fit, cohort, analysis, solution, analysis.bootstrap) if analysis.bootstrap else fit
 
 
-CALIBRATION = Estimator(_calibration)
+def rows_behind(cohort: Cohort, analysis: Analysis, fit: Fit) -> Rows:
+    """From a fit's summaries, less their fixed part."""
+    assert fit.summaries is not None
+    fixed = np.array([estimate.value or 0.0 for estimate in fit.parameters["marker"]])
+    effects = fit.summaries.values - fixed[:3]
+    effects[:, 0] -= design(cohort, analysis.in_marker, np.arange(len(cohort))).x @ fixed[3:]
+    return _rows(
+        cohort, analysis, effects, np.array([fit[term].value is not None for term in SUMMARY_TERMS]), fit.summaries
+    )
+
+
+CALIBRATION = Estimator(_calibration, rows=rows_behind)

@@ -6,12 +6,12 @@ import numpy as np
 
 from longsurv.data.design import design
 from longsurv.data.intervals import Intervals, from_times, from_visits, grid, places_among
-from longsurv.estimators.base import Estimator
-from longsurv.estimators.regression import Link, Rows, regress
+from longsurv.estimators.base import Estimator, Link, Rows
+from longsurv.estimators.regression import from_rows
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Fit, Message, Summaries
+from longsurv.model.fit import Message, Summaries
 
 _OWN_VISITS = Message(
     "Intervals run from visit to visit. If high values are recalled sooner, pooled logistic regression then finds "
@@ -37,13 +37,13 @@ def _off_grid(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
 
 
 def pooled(link: Link, adjusted: bool) -> Estimator:
-    def fit(cohort: Cohort, analysis: Analysis) -> Fit:
+    def build(cohort: Cohort, analysis: Analysis) -> Rows:
         if isinstance(analysis.interval, float):
             spans = from_times(cohort, grid(cohort, analysis.interval), cohort.entry)
         else:
             spans = from_visits(cohort)
         rows = _rows(cohort, analysis, spans, ageing=True, timed=adjusted and link == "logistic")
-        rows = replace(
+        return replace(
             rows,
             start=np.zeros(len(spans.start)),
             stop=spans.stop - spans.start,
@@ -51,9 +51,8 @@ def pooled(link: Link, adjusted: bool) -> Estimator:
             link=link,
             messages=(_OWN_VISITS,) if link == "logistic" and analysis.interval == "visits" else (),
         )
-        return regress(rows, analysis)
 
-    return Estimator(fit, _off_grid)
+    return from_rows(build, _off_grid)
 
 
-TIME_DEPENDENT = Estimator(lambda cohort, analysis: regress(_rows(cohort, analysis, from_visits(cohort)), analysis))
+TIME_DEPENDENT = from_rows(lambda cohort, analysis: _rows(cohort, analysis, from_visits(cohort)))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from longsurv.engines.cox import product_limit
 from longsurv.engines.joint.likelihood import Layout
 from longsurv.engines.joint.solution import loadings
 from longsurv.estimators.joint import Model
 from longsurv.kernels import joint as k
-from longsurv.model.arrays import Floats
+from longsurv.model.arrays import Flags, Floats
 from longsurv.model.cohort import Cohort
 
 _REPLICATES = 200
@@ -17,11 +18,8 @@ def _beside(x: Floats, observed: Floats, replicates: list[Floats]) -> Floats:
     return np.vstack([x, observed, np.percentile(replicates, [2.5, 50, 97.5], axis=0)])
 
 
-def _event_free(times: Floats, exit: Floats, event: Floats) -> Floats:
-    """Kaplan-Meier on a grid; hundreds of replicates would take lifelines many seconds."""
-    order = np.lexsort((-event, exit))
-    curve = np.cumprod(1 - event[order] / np.arange(len(exit), 0, -1))
-    return np.append(1, curve)[np.searchsorted(exit[order], times, side="right")]
+def _event_free(times: Floats, exit: Floats, event: Flags) -> Floats:
+    return product_limit(times, exit[event], np.zeros(len(exit)), exit)
 
 
 def predictive_checks(cohort: Cohort, model: Model, cuts: Floats, theta: Floats, seed: int) -> dict[str, Floats]:
@@ -47,9 +45,9 @@ def predictive_checks(cohort: Cohort, model: Model, cuts: Floats, theta: Floats,
             needed = np.interp(cohort.entry, edges, cumulative) + random.exponential(size=len(risk)) / risk
             failure = np.interp(needed, cumulative, edges, right=np.inf)
             end = np.where(cohort.event, censored[random.integers(later, len(censored))], cohort.exit)
-            curves.append(_event_free(times, np.minimum(failure, end), 1.0 * (failure <= end)))
+            curves.append(_event_free(times, np.minimum(failure, end), failure <= end))
     observed = np.percentile(np.sqrt(model.lines.sums[k.RSS, lined] / freedom[lined]), _CENTILES)
     checks = {"sd": _beside(_CENTILES, observed, sds)}
     if curves:
-        checks["survival"] = _beside(times, _event_free(times, cohort.exit, 1.0 * cohort.event), curves)
+        checks["survival"] = _beside(times, _event_free(times, cohort.exit, cohort.event), curves)
     return checks

@@ -1,39 +1,20 @@
 """The last stage of every method but the joint model: a Cox or logistic regression on prepared rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from longsurv.data.design import Design
-from longsurv.engines.cox import CoxModel
+from longsurv.engines.cox import CoxModel, FineGrayModel
 from longsurv.engines.newton import Problem, Regression
-from longsurv.estimators.base import few_events, named, why_infinite, why_redundant
+from longsurv.estimators.base import Estimator, Excludes, Rows, everyone, few_events, named, why_infinite, why_redundant
 from longsurv.estimators.posterior import sample_hazard
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.arrays import Flags
+from longsurv.model.cohort import Cohort
 from longsurv.model.errors import NotEstimable
-from longsurv.model.fit import Estimate, Fit, Message, Summaries
-
-Link = Literal["cox", "logistic"]
-
-
-@dataclass(frozen=True)
-class Rows:
-    """In order of person."""
-
-    person: Ints
-    start: Floats
-    stop: Floats
-    event: Flags
-    design: Design
-    summaries: Summaries
-    strata: Ints | None = None
-    robust: bool = False
-    link: Link = "cox"
-    two_stage: bool = False
-    messages: tuple[Message, ...] = ()
+from longsurv.model.fit import Estimate, Fit, Message
 
 
 def judged(design: Design, event: Flags, problems: dict[int, Problem]) -> Iterator[tuple[int, Message]]:
@@ -54,9 +35,11 @@ def judged(design: Design, event: Flags, problems: dict[int, Problem]) -> Iterat
         yield column, Message(text, "error")
 
 
-def solve(rows: Rows, analysis: Analysis, robust: bool) -> Regression:
+def solve(rows: Rows, analysis: Analysis) -> Regression:
     if not rows.event.any():
         raise NotEstimable("There are no events in the follow-up that this method can use.")
+    if rows.cluster is not None and not np.ptp(rows.cluster):
+        raise NotEstimable("Everyone is in one cluster, so there is no robust standard error.")
     if rows.link == "logistic":
         # statsmodels takes half a second to import, which only these methods should pay.
         from longsurv.engines.logistic import fit_logistic
@@ -64,28 +47,35 @@ def solve(rows: Rows, analysis: Analysis, robust: bool) -> Regression:
         if rows.event.all():
             raise NotEstimable("Every interval ends in the event, so there are no odds. Use shorter intervals.")
         return fit_logistic(rows.design.x, rows.event)
-    model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x, strata=rows.strata, ties=analysis.ties)
-    return model.fit(rows.person if robust else None)
+    if rows.competing is None:
+        model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x, strata=rows.strata, ties=analysis.ties)
+    else:
+        model = FineGrayModel(rows.stop, rows.event, rows.competing, rows.design.x, rows.strata, analysis.ties)
+    return model.fit(rows.cluster)
 
 
 def _with_bayesian_stage(fit: Fit, rows: Rows, cox: Regression, analysis: Analysis) -> Fit:
     # Stacked rows count a person many times, so the posterior is widened as the sandwich widens Cox's errors.
-    widening = np.diag(cox.covariance) / np.diag(solve(rows, analysis, False).covariance) if rows.robust else None
+    widening = (
+        None
+        if rows.cluster is None
+        else np.diag(cox.covariance) / np.diag(solve(replace(rows, cluster=None), analysis).covariance)
+    )
     usable = np.array([estimate.value is not None for estimate in fit.estimates])
     estimates, posterior = sample_hazard(
         rows.start, rows.stop, rows.event, rows.strata, rows.design, usable, cox.beta, widening, analysis
     )
     messages = (posterior.verdict, *fit.messages)
-    return replace(fit, estimates=estimates, posteriors=(posterior,), statistics={}, messages=messages)
+    return replace(fit, estimates=estimates, posteriors=(posterior,), statistics={}, covariance=None, messages=messages)
 
 
 def regress(rows: Rows, analysis: Analysis) -> Fit:
-    result = solve(rows, analysis, rows.robust)
+    result = solve(rows, analysis)
     terms = rows.design.terms
     refused = dict(judged(rows.design, rows.event, result.problems))
     se = np.sqrt(abs(np.diag(result.covariance)))
     events = len(np.unique(rows.person[rows.event]))
-    values = rows.summaries.values
+    values = rows.summaries.values if rows.summaries else np.empty((0, 0))
     fit = Fit(
         method="",
         estimates=tuple(
@@ -101,6 +91,16 @@ def regress(rows: Rows, analysis: Analysis) -> Fit:
             term.key: float(column.std(ddof=len(column) > 1)) for term, column in zip(terms, values.T, strict=False)
         },
         summaries=rows.summaries,
+        covariance=result.covariance,
     )
     is_bayesian = rows.two_stage and analysis.second_stage == "bayesian" and not fit.failed
     return _with_bayesian_stage(fit, rows, result, analysis) if is_bayesian else fit
+
+
+def from_rows(build: Callable[[Cohort, Analysis], Rows], excludes: Excludes = everyone) -> Estimator:
+    """An estimator that is nothing but a regression on these rows."""
+    return Estimator(
+        lambda cohort, analysis: regress(build(cohort, analysis), analysis),
+        excludes,
+        lambda cohort, analysis, _: build(cohort, analysis),
+    )

@@ -8,12 +8,12 @@ import numpy as np
 from longsurv.data.design import design
 from longsurv.data.intervals import Intervals, from_times, from_visits, places_among
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through, third_visit_times
-from longsurv.estimators.base import Estimator, few_visits, floored, hardly_varies
-from longsurv.estimators.regression import Rows, regress
+from longsurv.estimators.base import Rows, few_visits, floored, hardly_varies
+from longsurv.estimators.regression import from_rows
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Fit, Message, Summaries
+from longsurv.model.fit import Message, Summaries
 from longsurv.model.methods import SUMMARY_TERMS
 
 
@@ -41,11 +41,11 @@ def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, shown: Flags, ba
     )
 
 
-def _naive(cohort: Cohort, analysis: Analysis) -> Fit:
+def _naive(cohort: Cohort, analysis: Analysis) -> Rows:
     person = np.flatnonzero(cohort.visits.counts >= VISITS_FOR_A_LINE)
     zeros = np.zeros(len(person))
     spans = Intervals(person, zeros, cohort.exit[person], cohort.event[person], last_visits(cohort)[person], 0 * person)
-    return regress(_rows(cohort, analysis, spans, zeros == 0, "all visits", updating=False), analysis)
+    return _rows(cohort, analysis, spans, zeros == 0, "all visits", updating=False)
 
 
 def _empty_landmarks(times: tuple[float, ...], spans: Intervals) -> Iterator[Message]:
@@ -57,7 +57,7 @@ def _empty_landmarks(times: tuple[float, ...], spans: Intervals) -> Iterator[Mes
         events[empty] = 1
 
 
-def _landmark(cohort: Cohort, analysis: Analysis) -> Fit:
+def _landmark(cohort: Cohort, analysis: Analysis) -> Rows:
     assert analysis.landmarks is not None
     spans = from_times(cohort, np.array(analysis.landmarks), third_visit_times(cohort))
     remaining = cohort.exit[spans.person] - spans.start
@@ -70,19 +70,19 @@ def _landmark(cohort: Cohort, analysis: Analysis) -> Fit:
     rows = _rows(cohort, analysis, spans, spans.number == middle, basis, updating=True)
     messages = (*_empty_landmarks(analysis.landmarks, spans), *rows.messages)
     start = np.zeros(len(remaining))
-    return regress(replace(rows, start=start, strata=spans.number, robust=True, messages=messages), analysis)
+    return replace(rows, start=start, strata=spans.number, cluster=spans.person, messages=messages)
 
 
-def _updated(cohort: Cohort, analysis: Analysis) -> Fit:
+def _updated(cohort: Cohort, analysis: Analysis) -> Rows:
     if analysis.update_times is None:
         spans = from_visits(cohort, VISITS_FOR_A_LINE)
     else:
         spans = from_times(cohort, np.array(analysis.update_times), third_visit_times(cohort))
     middle = np.quantile(spans.start, 0.5, method="lower")
     shown = (spans.start <= middle + cohort.tolerance) & (middle + cohort.tolerance < spans.stop)
-    return regress(_rows(cohort, analysis, spans, shown, f"visits up to {middle:.3g} years", updating=True), analysis)
+    return _rows(cohort, analysis, spans, shown, f"visits up to {middle:.3g} years", updating=True)
 
 
-NAIVE = Estimator(_naive, lambda cohort, _: _excludes(cohort))
-LANDMARK = Estimator(_landmark, lambda cohort, analysis: _excludes(cohort, analysis.landmarks, "landmark"))
-UPDATED = Estimator(_updated, lambda cohort, analysis: _excludes(cohort, analysis.update_times, "update time"))
+NAIVE = from_rows(_naive, lambda cohort, _: _excludes(cohort))
+LANDMARK = from_rows(_landmark, lambda cohort, analysis: _excludes(cohort, analysis.landmarks, "landmark"))
+UPDATED = from_rows(_updated, lambda cohort, analysis: _excludes(cohort, analysis.update_times, "update time"))

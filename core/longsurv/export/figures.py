@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from longsurv.export.text import printable
-from longsurv.model.report import PALETTE, Band, Colour, Figure, Line, Panel
+from longsurv.model.report import PALETTE, Band, Colour, Figure, Labels, Line, Panel
 
 WIDTH = 10.0
 """In inches."""
@@ -26,6 +26,7 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
+_COMPRESSION = {"tiff": {"compression": "tiff_lzw"}, "png": {"compress_level": 2}}
 _SHAPES = {"circle": "o", "square": "s", "cross": "X"}
 
 
@@ -42,8 +43,14 @@ def _draw(axes: Axes, panel: Panel) -> None:
                 axes.fill_between(mark.x, mark.low, mark.high, color=colour, alpha=mark.opacity, linewidth=0)
             )
         elif isinstance(mark, Line):
-            style = "--" if mark.dashed else "-"
-            handles += axes.plot(mark.x, mark.y, style, color=colour, alpha=mark.opacity, linewidth=0.75 * mark.width)
+            dashes = "--" if mark.dashed else "-"
+            handles += axes.plot(mark.x, mark.y, dashes, color=colour, alpha=mark.opacity, linewidth=0.75 * mark.width)
+        elif isinstance(mark, Labels):
+            style = {"color": colour, "ha": "center", "va": "center"}
+            texts = [
+                axes.text(x, y, printable(text), style) for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True)
+            ]
+            handles.append(texts[0])
         else:
             shape = _SHAPES[mark.shape]
             handles += axes.plot(mark.x, mark.y, shape, color=colour, markersize=0.75 * mark.size, markeredgewidth=0)
@@ -54,25 +61,29 @@ def _draw(axes: Axes, panel: Panel) -> None:
         ticks = layout.labelled_ticks()
         axis.set_ticks(list(ticks), [printable(text) for text in ticks.values()])
     axes.set_title(printable(panel.title), y=1.0)
+    if panel.bare:
+        axes.set_axis_off()
     axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
 
 
 def size(figure: Figure) -> tuple[float, float]:
     """In inches."""
     columns = min(figure.columns, len(figure.panels))
-    return WIDTH if columns > 1 else 0.7 * WIDTH, figure.panel_height * -(-len(figure.panels) // columns)
+    return WIDTH if columns > 1 or figure.wide else 0.7 * WIDTH, figure.panel_height * -(-len(figure.panels) // columns)
 
 
-def render(figure: Figure, kind: str = "png", dpi: int = 200) -> bytes:
+def render(figure: Figure, kind: str = "png", dpi: int = 200, titled: bool = False) -> bytes:
     columns = min(figure.columns, len(figure.panels))
     content = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # A character that the font lacks is drawn as a box, which says so plainly enough.
         warnings.filterwarnings("ignore", "Glyph|constrained_layout")
         canvas = Canvas(size(figure), layout="constrained")
+        if titled:
+            canvas.suptitle(printable(figure.title), fontweight="bold", fontsize=11)
         grid = canvas.add_gridspec(-(-len(figure.panels) // columns), columns)
         for place, panel in enumerate(figure.panels):
             _draw(canvas.add_subplot(grid[place]), panel)
-        compression: dict[str, Any] = {"pil_kwargs": {"compression": "tiff_lzw"}} if kind == "tiff" else {}
+        compression: dict[str, Any] = {"pil_kwargs": _COMPRESSION[kind]} if kind in _COMPRESSION else {}
         canvas.savefig(content, format=kind, dpi=dpi, **compression)
     return content.getvalue()

@@ -48,11 +48,11 @@ def _direct_risk_set(x: Floats, eta: Floats, weight: Floats, first: Ints, end: I
     """Fill `sums` for one risk set, relative to its largest linear predictor, which is returned."""
     shift = -np.inf
     for row in range(len(eta)):
-        if first[row] <= time < end[row]:
+        if weight[row] > 0 and first[row] <= time < end[row]:
             shift = max(shift, eta[row])
     sums[:] = 0.0
     for row in range(len(eta)):
-        if first[row] <= time < end[row]:
+        if weight[row] > 0 and first[row] <= time < end[row]:
             risk = weight[row] * math.exp(eta[row] - shift)
             for j in range(len(sums)):
                 sums[j] += risk * x[row, j]
@@ -74,8 +74,8 @@ def risk_sets(
     left = np.zeros(count + 1, np.int64)
     for row in range(len(eta)):
         enters, leaves, weighted = end[row], first[row], weight[row] * risk[row]
-        entered[enters] += 1
-        left[leaves] += 1
+        entered[enters] += weight[row] > 0
+        left[leaves] += weight[row] > 0
         for j in range(width):
             entering[enters, j] += weighted * x[row, j]
             leaving[leaves, j] += weighted * x[row, j]
@@ -90,7 +90,7 @@ def risk_sets(
             sums[time, j] = running[j]
         peak = max(peak if at_risk else 0.0, running[0])
         at_risk += entered[time + 1]
-        if not (1 / _SAFE_RISK < running[0] < _SAFE_RISK and peak < _MOST_CANCELLATION * running[0]):
+        if at_risk and not (1 / _SAFE_RISK < running[0] < _SAFE_RISK and peak < _MOST_CANCELLATION * running[0]):
             shift[time] = _direct_risk_set(x, eta, weight, first, end, time, sums[time])
             for j in range(width):
                 running[j] = sums[time, j] * math.exp(shift[time])
@@ -177,3 +177,55 @@ def exposures(
             for j in range(width):
                 exposure[row, j] -= math.exp(eta[row] - shift[high]) * spared[high, j]
     return exposure
+
+
+@kernel
+def concordant_pairs(rank: Ints, event: Flags, first: Ints, end: Ints, by_first: Ints, by_end: Ints) -> Floats:
+    """The pairs in which whoever fails ranks above, level with and below someone who outlasts them.
+
+    `by_first` and `by_end` put the rows in order of those. The ranks at risk are counted in a Fenwick tree.
+    """
+    tree = np.zeros(rank.max() + 2, np.int64)
+    pairs = np.zeros(3)
+    at_risk, entering, leaving = 0, 0, 0
+    for time in range(end.max()):
+        while entering < len(rank) and first[by_first[entering]] <= time:
+            _count_rank(tree, rank[by_first[entering]], 1)
+            entering, at_risk = entering + 1, at_risk + 1
+        last = leaving
+        while last < len(rank) and end[by_end[last]] == time + 1:
+            last += 1
+        ending = by_end[leaving:last]
+        for row in ending:
+            if event[row]:
+                _count_rank(tree, rank[row], -1)
+                at_risk -= 1
+        for row in ending:
+            if event[row]:
+                below, through = _ranks_below(tree, rank[row]), _ranks_below(tree, rank[row] + 1)
+                pairs[0] += below
+                pairs[1] += through - below
+                pairs[2] += at_risk - through
+        for row in ending:
+            if not event[row]:
+                _count_rank(tree, rank[row], -1)
+                at_risk -= 1
+        leaving = last
+    return pairs
+
+
+@kernel
+def _count_rank(tree: Ints, rank: int, change: int) -> None:
+    place = rank + 1
+    while place < len(tree):
+        tree[place] += change
+        place += place & -place
+
+
+@kernel
+def _ranks_below(tree: Ints, rank: int) -> int:
+    total = 0
+    while rank > 0:
+        total += tree[rank]
+        rank -= rank & -rank
+    return total

@@ -1,7 +1,7 @@
 """What to fit, and how to show it."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,6 +11,8 @@ from longsurv.model.options import Names, Options, Positive, Years, option
 from longsurv.model.sampling import Sampling
 
 MOST_COVARIATES = 100
+FigureFormat = Literal["svg", "pdf", "png", "tiff"]
+FIGURE_FORMATS = get_args(FigureFormat)
 
 
 class _Models(Options):
@@ -125,3 +127,6 @@ class Presentation(Options):
     person_level: bool = option(
         False, "Include person-level data", "Add each person's ID, summaries and trajectory to the workbook."
     )
+    relabel: dict[str, str] = option({}, "Wording of figures", "OLD=NEW. Replaces a title, an axis label or a legend.")
+    figure_format: FigureFormat = option("pdf", "Figure format", "The format of figure files.")
+    dpi: Annotated[int, Field(ge=72, le=600)] = option(300, "Resolution, dpi", "Of PNG and TIFF figures, up to 600.")

@@ -78,6 +78,20 @@ class Posterior:
 
 
 @dataclass(frozen=True)
+class CoxCheck:
+    """The proportional-hazards test of each term and, last, of all together."""
+
+    terms: tuple[Term, ...]
+    chi_squares: Floats
+    freedoms: Ints
+    concordance: float
+    residuals: dict[str, Floats]
+    """By term: rows of time and the scaled Schoenfeld residual."""
+    smooths: dict[str, Floats]
+    """By term: rows of time, the smoothed coefficient and its limits."""
+
+
+@dataclass(frozen=True)
 class Fit:
     method: str
     estimates: tuple[Estimate, ...]
@@ -96,6 +110,10 @@ class Fit:
     """The SD of each of the marker's terms between people."""
     summaries: Summaries | None = None
     posteriors: tuple[Posterior, ...] = ()
+    covariance: Floats | None = None
+    """Of a regression's coefficients."""
+    curve: Floats | None = None
+    """Of a spline: rows of x, the log ratio and its standard error."""
 
     def __getitem__(self, term: str) -> Estimate:
         return {estimate.term.key: estimate for estimate in self.estimates}[term]

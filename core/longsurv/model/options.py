@@ -93,7 +93,7 @@ class Declaration:
     description: str
     default: Any
     required: bool
-    kind: Literal["switch", "choice", "mapping", "list", "text"]
+    kind: Literal["switch", "choice", "mapping", "list", "lists", "text"]
     choices: tuple[str, ...]
 
 
@@ -113,6 +113,8 @@ def declarations(options: type[Options]) -> dict[str, Declaration]:
     for name, field in options.model_fields.items():
         annotation, *others = _alternatives(field.annotation)
         kind: Any = "text" if others else kinds.get(get_origin(annotation) or annotation, "text")
+        if kind == "list" and get_origin(next(_alternatives(get_args(annotation)[0]))) is tuple:
+            kind = "lists"
         choices = get_args(annotation) if kind == "choice" else ()
         found[name] = Declaration(
             name, field.title or name, field.description or "", field.default, field.is_required(), kind, choices

@@ -1,6 +1,7 @@
 """Everything that the user has done, and what the window shows of the data."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.cohort import Finding
@@ -9,6 +10,7 @@ from longsurv.model.report import Figure, Table
 from longsurv.model.run import Run
 from longsurv.model.source import Source
 from longsurv.model.spec import ImportSpec
+from longsurv.model.variability import PaperRun, Variability
 
 SUFFIX = ".longsurv"
 
@@ -21,6 +23,8 @@ class Project:
     analysis: Analysis = field(default_factory=Analysis)
     presentation: Presentation = field(default_factory=Presentation)
     run: Run | None = None
+    variability: Variability = field(default_factory=Variability)
+    paper: PaperRun | None = None
 
     @property
     def name(self) -> str:
@@ -28,11 +32,15 @@ class Project:
 
     @property
     def covariates(self) -> tuple[str, ...]:
-        return self.analysis.covariates
+        return tuple(dict.fromkeys(self.analysis.covariates + self.variability.covariates))
 
     def with_sources(self, sources: tuple[Source, ...]) -> "Project":
         """Results go with the data that they came from."""
-        return self if sources == self.sources else replace(self, sources=sources, run=None)
+        return self if sources == self.sources else replace(self.without("run", "paper"), sources=sources)
+
+    def without(self, *results: str) -> "Project":
+        gone: dict[str, Any] = dict.fromkeys(results)
+        return replace(self, **gone)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,10 @@ class Overview:
 
 def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object]) -> list[str]:
     """The columns that have no role and could be adjusted for."""
-    taken = [spec.get(role) for role in ("time", "marker", "followup", "event", "test_column")]
+    taken = [
+        spec.get(role)
+        for role in ("time", "marker", "followup", "event", "test_column", "competing_followup", "competing_event")
+    ]
     for role in ("id", "wide", "wide_times", "subjects_id"):
         taken += names if isinstance(names := spec.get(role), tuple) else []
     return list(dict.fromkeys(column.name for column in columns if column.name not in taken and column.kind != "date"))

@@ -1,8 +1,8 @@
 """All that a renderer accepts. Every string is plain text; figures are laid out as primitives."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from longsurv.model.arrays import Floats
 from longsurv.model.fit import Message
 
 Cell = str | int | float | None
+Columns = dict[str, Sequence[Cell] | NDArray[Any]]
 Corner = Literal["upper left", "upper right", "lower left", "lower right"]
 Colour = int | Literal["ink", "muted"]
 """A place in the renderer's palette."""
@@ -41,7 +42,7 @@ class Data:
     """Numbers at full precision, by column. NaN and None are blank."""
 
     title: str
-    columns: dict[str, Sequence[Cell] | NDArray[Any]]
+    columns: Columns
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -86,7 +87,18 @@ class Band:
     opacity: float = 0.2
 
 
-Mark = Line | Points | Band
+@dataclass(frozen=True)
+class Labels:
+    """Texts centred on points."""
+
+    x: Floats
+    y: Floats
+    texts: tuple[str, ...]
+    colour: Colour = "ink"
+    label: str = ""
+
+
+Mark = Line | Points | Band | Labels
 
 
 def round_number(size: float) -> float:
@@ -102,6 +114,10 @@ class Axis:
     label: str
     limits: tuple[float, float]
     ticks: dict[float, str] | None = None
+    log: bool = False
+
+    def values(self, places: Floats) -> Floats:
+        return np.exp(places.clip(max=700)) if self.log else places
 
     def labelled_ticks(self) -> dict[float, str]:
         """By default, at about six round values."""
@@ -121,6 +137,8 @@ class Panel:
     y: Axis
     marks: tuple[Mark, ...]
     legend: Corner = "upper left"
+    bare: bool = False
+    """A diagram, with no axes."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +149,23 @@ class Figure:
     columns: int = 2
     panel_height: float = 3.0
     """In inches."""
+    wide: bool = False
+    """Whether a single panel needs the page's whole width."""
+
+    def reworded(self, change: Callable[[str], str]) -> "Figure":
+        """With `change` applied to the title, the panels' titles, the axes' labels and the legends."""
+
+        def panel(old: Panel) -> Panel:
+            title, x, y = (
+                change(old.title),
+                replace(old.x, label=change(old.x.label)),
+                replace(old.y, label=change(old.y.label)),
+            )
+            return replace(
+                old, title=title, x=x, y=y, marks=tuple(replace(mark, label=change(mark.label)) for mark in old.marks)
+            )
+
+        return replace(self, title=change(self.title), panels=tuple(map(panel, self.panels)))
 
 
 @dataclass(frozen=True)

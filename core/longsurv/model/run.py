@@ -48,6 +48,8 @@ class Results:
     analysis: Analysis
     fits: dict[str, Fit]
     spec: ImportSpec | None = None
+    filled: Analysis | None = None
+    """The analysis with the defaults that came from the data."""
     version: str = __version__
 
     def __getitem__(self, method: str) -> Fit:

@@ -44,6 +44,8 @@ class ImportSpec(FileSpec):
     followup_unit: TimeUnit | None = option(None, "Exit time unit", "The exit time's unit, if it is another.")
     log_marker: bool = option(False, "Take the log of the marker", "Analyse the marker's natural logarithm.")
 
+    competing_event: str | None = option(None, "Competing status", "A second status column, for the competing values.")
+    competing_followup: str | None = option(None, "Competing exit time", "The exit time that goes with it.")
     origin: str | None = option(None, "Time zero", f"The column with each person's start, or {FIRST_VISIT}.")
     subjects_id: Names = option((), "ID in the subjects table", "Its ID columns, if they have other names.")
     wide: Names = option((), "Marker columns", "A wide table's column for each visit; * matches any text.")
@@ -100,6 +102,12 @@ class ImportSpec(FileSpec):
             raise InputError("Say which column holds the time of each visit.", "time")
         if not self.event_value:
             raise InputError("Say which status value is the event.", "event_value")
+        if (self.competing_event is None) != (self.competing_followup is None):
+            raise InputError(
+                "A competing event in its own columns needs a status and an exit time.", "competing_followup"
+            )
+        if self.competing_event and not self.competing_value:
+            raise InputError(f"Say which value of “{self.competing_event}” is the competing event.", "competing_value")
         if (self.test is None) != (self.test_column is None):
             raise InputError("A laboratory dump needs both the column of test names and the test.", "test")
         if not self.wide and self.marker in (self.time, self.event, *self.id):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from longsurv.model.arrays import Floats
-from longsurv.model.report import Axis, round_number
+from longsurv.model.report import Axis, Band, round_number
 from longsurv.reporting import formats
 
 _MOST_POINTS = 600
@@ -32,7 +32,7 @@ def logarithmic(label: str, low: float, high: float) -> Axis:
         stride = len(decades) // 7 + 1
         values = [factor * 10.0**power for power in decades if power % stride == 0 for factor in factors]
     ticks = {math.log(value): f"{value:g}" if 1e-4 < value < 1e6 else formats.significant(value) for value in values}
-    return Axis(label, (low, high), {place: text for place, text in ticks.items() if low <= place <= high})
+    return Axis(label, (low, high), {place: text for place, text in ticks.items() if low <= place <= high}, log=True)
 
 
 def staircase(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -44,3 +44,8 @@ def staircase(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 def segments(*columns: Floats) -> Floats:
     """One coordinate of many short lines, for a single `Line` broken by NaN."""
     return np.column_stack([*columns, np.full(len(columns[0]), np.nan)]).ravel()
+
+
+def bars(edges: Floats, heights: Floats) -> Band:
+    x = edges[:-1, None] + np.diff(edges)[:, None] * np.array([0.08, 0.08, 0.92, 0.92])
+    return Band(x.ravel(), np.zeros(x.size), np.outer(heights, [0, 1, 1, 0]).ravel(), opacity=0.85)

@@ -5,6 +5,7 @@ import numpy as np
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import Cohort
+from longsurv.model.exposure import quantile_groups
 from longsurv.model.methods import SUMMARY_TERMS
 from longsurv.model.report import Axis, Band, Figure, Line, Mark, Panel
 from longsurv.reporting import axes, formats
@@ -13,11 +14,6 @@ from longsurv.reporting.flow import sample_of
 _TRAJECTORIES = 60
 _BINS = 12
 _SMALLEST_BIN = 10
-
-
-def quantile_groups(values: Floats, count: int) -> Ints:
-    """Closed on the right. Tied values can leave a group empty."""
-    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
 
 
 def kaplan_meier(exit: Floats, event: Flags) -> tuple[Floats, Floats]:
@@ -65,8 +61,7 @@ def _by_quartile(term: str, values: Floats, exit: Floats, event: Flags) -> Panel
         label = f"Q{quartile + 1}: {formats.plain(values[members].min())} to {formats.plain(values[members].max())}"
         curves.append(Line(*kaplan_meier(exit[members], event[members]), quartile, label))
     lowest = min(float(curve.y.min()) for curve in curves)
-    p = formats.p_value(log_rank(exit, event, group))
-    title = f"By quartile of {term}" + f" (log-rank P {p if p[:1] in '<>' else '= ' + p})" * bool(p)
+    title = f"By quartile of {term} (log-rank {formats.p_statement(log_rank(exit, event, group))})"
     vertical = Axis("Share free of the event", (max(0.0, 1 - 1.25 * (1 - lowest) - 0.01), 1.005))
     return Panel(title, axes.fitted("Years", exit, from_zero=True), vertical, tuple(curves), "lower left")
 

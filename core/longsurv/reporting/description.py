@@ -1,16 +1,14 @@
 """Tables that describe the people: their summaries by method, and each exam."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from longsurv.data.intervals import from_visits
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
-from longsurv.model.report import Cell, Data, Row, Table
+from longsurv.model.report import Columns, Data, Row, Table
 from longsurv.model.run import Results
 from longsurv.reporting import formats
 
@@ -75,7 +73,7 @@ def exams_table(cohort: Cohort, ages: Sequence[str]) -> Table:
 
 def people(results: Results) -> Data:
     cohort = results.cohort
-    columns: dict[str, Sequence[Cell] | NDArray[Any]] = {
+    columns: Columns = {
         "ID": cohort.ids,
         "Visits": cohort.visits.counts,
         "Exit, years": cohort.exit,

@@ -53,5 +53,5 @@ def finding(results: Results, scale: Scale) -> str:
             kind = "" if clauses else "95% CrI " if fit[term].direction else "95% CI "
             clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {words}")
     name = method.title if method.bayesian else method.title[0].lower() + method.title[1:]
-    listed = " and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+    listed = formats.listing(clauses)
     return f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listed} ({name})."

@@ -4,7 +4,7 @@ import numpy as np
 
 from longsurv.model.cohort import COMPETING, Cohort, Finding
 from longsurv.model.methods import METHODS
-from longsurv.model.report import Axis, Band, Figure, Line, Mark, Panel, Points, Row, Table
+from longsurv.model.report import Axis, Figure, Line, Mark, Panel, Points, Row, Table
 from longsurv.model.run import Results
 from longsurv.reporting import axes, formats
 
@@ -80,12 +80,14 @@ def visits_figure(cohort: Cohort) -> Figure:
     counts = cohort.visits.counts
     width = int(counts.max()) // 40 + 1
     heights = np.bincount((counts - 1) // width).astype(float)
-    edges = 0.5 + width * (np.arange(len(heights))[:, None] + np.array([0.08, 0.08, 0.92, 0.92]))
-    bars = Band(edges.ravel(), np.zeros(edges.size), np.outer(heights, [0, 1, 1, 0]).ravel(), opacity=0.85)
+    edges = 0.5 + width * np.arange(len(heights) + 1.0)
     sample = sample_of(cohort, _TIMELINES)
     panels = (
         Panel(
-            "Visits per person", axes.fitted("Visits", edges), axes.fitted("People", heights, from_zero=True), (bars,)
+            "Visits per person",
+            axes.fitted("Visits", edges),
+            axes.fitted("People", heights, from_zero=True),
+            (axes.bars(edges, heights),),
         ),
         Panel(
             f"Timelines of {len(sample)} people",

@@ -1,12 +1,12 @@
 """Forest plots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from longsurv.model.fit import Estimate
-from longsurv.model.report import Axis, Colour, Line, Mark, Panel, Points
+from longsurv.model.report import Axis, Colour, Labels, Line, Mark, Panel, Points
 from longsurv.reporting import axes, formats
 
 
@@ -16,9 +16,11 @@ class Entry:
     estimate: Estimate
     increment: float = 1.0
     colour: Colour = 0
+    cells: tuple[str, ...] = ()
 
 
-def forest_panel(title: str, axis_label: str, entries: Sequence[Entry]) -> Panel:
+def forest_panel(title: str, axis_label: str, entries: Sequence[Entry], header: tuple[str, ...] = ()) -> Panel:
+    """With a `header`, each entry's cells are printed to the right."""
     limits = (0.5 - len(entries), 0.5)
     marks: list[Mark] = [Line(np.zeros(2), np.array(limits), "muted", width=1, dashed=True)]
     ticks, ends = {}, [0.0]
@@ -30,4 +32,12 @@ def forest_panel(title: str, axis_label: str, entries: Sequence[Entry]) -> Panel
             y = np.full(3, -float(place))
             marks += [Line(x, y, entry.colour), Points(x[1:2], y[:1], entry.colour, shape="square")]
             ends += x.tolist()
-    return Panel(title, axes.logarithmic(axis_label, min(ends), max(ends)), Axis("", limits, ticks), tuple(marks))
+    axis = axes.logarithmic(axis_label, min(ends), max(ends))
+    low, high = axis.limits
+    for place, heading in enumerate(header):
+        texts = (heading, *(entry.cells[place] for entry in entries))
+        marks.append(
+            Labels(np.full(len(texts), high + (high - low) * 0.42 * (place + 0.5)), 1.0 - np.arange(len(texts)), texts)
+        )
+    axis = replace(axis, limits=(low, high + (high - low) * 0.42 * len(header)))
+    return Panel(title, axis, Axis("", (limits[0], limits[1] + bool(header)), ticks), tuple(marks))

@@ -1,6 +1,8 @@
 """Numbers as journals print them."""
 
 import math
+from collections.abc import Sequence
+from typing import SupportsFloat
 
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Estimate, Term
@@ -9,8 +11,8 @@ NOT_ESTIMABLE = "not estimable"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def count(number: float) -> str:
-    return f"{number:,.0f}"
+def count(number: SupportsFloat) -> str:
+    return f"{float(number):,.0f}"
 
 
 def fixed(number: float, decimals: int) -> str:
@@ -32,6 +34,21 @@ def p_value(p: float | None) -> str:
     if p is None:
         return ""
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else ">0.99" if p > 0.99 else f"{p:.2f}"
+
+
+def p_statement(p: float | None, decimals: int | None = None) -> str:
+    text = f"{p:.{decimals}f}" if decimals and p and 0.001 <= p <= 0.99 else p_value(p)
+    return f"P {text}" if text[:1] in ("<", ">") else f"P = {text}" if text else f"P {NOT_ESTIMABLE}"
+
+
+def chi_square_p(statistic: float, freedom: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, max(statistic, 0)))
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def evidence(estimate: Estimate) -> str:

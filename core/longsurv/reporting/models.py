@@ -1,6 +1,6 @@
 """Each model in full, and every estimate at full precision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from longsurv.model.fit import Estimate, Fit
 from longsurv.model.methods import MARKER_TERMS, METHODS
@@ -86,13 +86,13 @@ def parameters(fit: Fit, results: Results) -> Iterator[Block]:
     yield Table(title, ("Parameter", *columns), tuple(rows), tuple(filter(None, [" ".join(notes), _statistics(fit)])))
 
 
-def estimates(results: Results, with_parameters: bool = False) -> Data:
+def estimates(fits: Mapping[str, Fit], with_parameters: bool = False) -> Data:
     """Ratios are on the log scale, per unit."""
     records: list[dict[str, Cell]] = []
-    for key, fit in results.fits.items():
-        method = METHODS[key]
+    for key, fit in fits.items():
+        ratio, caveat = (METHODS[key].ratio, METHODS[key].caveat) if key in METHODS else ("hazard", "")
         errors = " ".join(message.text for message in fit.messages if message.level == "error")
-        parts = {f"log {method.ratio} ratio": fit.estimates} | (fit.parameters if with_parameters else {})
+        parts = {f"log {ratio} ratio": fit.estimates} | (fit.parameters if with_parameters else {})
         records += [
             {
                 "method": key,
@@ -108,10 +108,11 @@ def estimates(results: Results, with_parameters: bool = False) -> Data:
                 "ess": estimate.ess,
                 "rhat": estimate.rhat,
                 "scale": part,
-                "note": f"{formats.NOT_ESTIMABLE}. {errors}".strip() if estimate.value is None else method.caveat,
+                "note": f"{formats.NOT_ESTIMABLE}. {errors}".strip() if estimate.value is None else caveat,
             }
             for part, members in parts.items()
             for estimate in members
         ]
     columns = {name: [record[name] for record in records] for name in records[0]}
-    return Data("Estimates at full precision, per unit, with 95% intervals", dict(columns), (THROUGH_THE_MARKER,))
+    notes = (THROUGH_THE_MARKER,) if any(fit.parameters for fit in fits.values()) else ()
+    return Data("Estimates at full precision, with 95% intervals", dict(columns), notes)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from longsurv.model.analysis import Presentation
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Message
+from longsurv.model.fit import CoxCheck, Message
+from longsurv.model.methods import METHODS
 from longsurv.model.report import Block, Headline, Report, Section
 from longsurv.model.run import Results
-from longsurv.reporting import bayes, comparison, curves, description, flow, models
+from longsurv.reporting import bayes, checks, comparison, curves, description, flow, models
 from longsurv.reporting.finding import finding, headline_fit
 from longsurv.reporting.scale import Scale
 from longsurv.reporting.settings import settings_table
@@ -76,15 +77,28 @@ _SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
     "Description": _description,
     "Curves": _curves,
     "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),
-    "Estimates": lambda results, _: [models.estimates(results, with_parameters=True)],
+    "Estimates": lambda results, _: [models.estimates(results.fits, with_parameters=True)],
     "People": lambda results, scale: [description.people(results)] if scale.presentation.person_level else [],
     "Settings": _settings,
 }
-_EXPORTED = tuple(title for title in _SECTIONS if title not in ("Overview", "Curves"))
+_EXPORTED = (
+    *("Summary", "Flow", "Methods compared", "Full models", "Joint model", "Bayesian checks", "Cox checks"),
+    *("Description", "Figures", "Estimates", "People", "Settings"),
+)
 
 
-def report(results: Results, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
+def report(
+    results: Results,
+    presentation: Presentation,
+    cox_checks: Callable[[], dict[str, CoxCheck]],
+    titles: Iterable[str] | None = None,
+) -> Report:
     """By default, the sections of the workbook. Those with nothing to show are left out."""
-    scale = Scale(results.cohort, presentation)
-    sections = (Section(title, tuple(_SECTIONS[title](results, scale))) for title in titles or _EXPORTED)
+
+    def checked(results: Results, _: Scale) -> Iterator[Block]:
+        for key, check in cox_checks().items():
+            yield from checks.blocks(METHODS[key].title, check, results.cohort)
+
+    scale, makers = Scale(results.cohort, presentation), _SECTIONS | {"Cox checks": checked}
+    sections = (Section(title, tuple(makers[title](results, scale))) for title in titles or _EXPORTED)
     return Report(tuple(section for section in sections if section.blocks))

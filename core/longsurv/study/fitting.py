@@ -27,7 +27,9 @@ def fit_each(
         if method not in fits:
             progress.report(METHODS[method].title, done / len(analysis.methods))
             fits[method] = plan.fit(method)
-        yield Results(plan.cohort, analysis, {key: fits[key] for key in analysis.methods if key in fits}, spec)
+        yield Results(
+            plan.cohort, analysis, {key: fits[key] for key in analysis.methods if key in fits}, spec, plan.analysis
+        )
 
 
 def fit(data: Input, subjects: Input | None = None, **options: Any) -> Results:

@@ -1,22 +1,33 @@
-"""Results as reports, files and DataFrames."""
+"""Results of any study as reports, files and DataFrames."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from longsurv.estimators import ESTIMATORS
+from longsurv.estimators.base import Rows
+from longsurv.estimators.checks import check
 from longsurv.export.text import as_csv
-from longsurv.model.analysis import Presentation
+from longsurv.model.analysis import FIGURE_FORMATS, Presentation
 from longsurv.model.atomic import replacing
 from longsurv.model.errors import InputError
-from longsurv.model.report import Report
+from longsurv.model.exposure import Paper
+from longsurv.model.fit import CoxCheck, Fit
+from longsurv.model.report import Data, Figure, Report
 from longsurv.model.run import Results
 from longsurv.reporting import models, sections
+from longsurv.reporting.paper import sections as paper_sections
+from longsurv.reporting.relabel import data_behind, relabelled
+from longsurv.study.paper import models_of
+from longsurv.study.replication import write_replication
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMATS = (".xlsx", ".csv")
+Outcome = Results | Paper
+FORMATS = (".xlsx", ".docx", ".csv", ".zip")
 
 
 def check_output(path: Path, formats: Iterable[str] = FORMATS, inputs: Iterable[Path | None] = ()) -> None:
@@ -28,25 +39,87 @@ def check_output(path: Path, formats: Iterable[str] = FORMATS, inputs: Iterable[
         raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
 
 
-def report(results: Results, titles: Iterable[str] | None = None, **presentation: Any) -> Report:
+def _regressions(results: Outcome) -> Iterator[tuple[Rows, Fit]]:
+    """The rows behind each Cox and logistic fit, built again: they are too many to keep."""
+    if isinstance(results, Paper):
+        fits = results.run.fits
+        yield from ((rows(), fits[name]) for name, rows in models_of(results).items() if not fits[name].failed)
+        return
+    analysis = results.filled or results.analysis
+    for key, fit in results.fits.items():
+        if (rows := ESTIMATORS[key].rows) and not fit.failed and not any(e.direction for e in fit.estimates):
+            yield rows(results.cohort, analysis, fit), fit
+
+
+def report(results: Outcome, titles: Iterable[str] | None = None, **presentation: Any) -> Report:
     """The options are those of `Presentation`."""
-    return sections.report(results, Presentation.of(**presentation), titles)
+    options = Presentation.of(**presentation)
+    if isinstance(results, Paper):
+        return relabelled(paper_sections.report(results, options, titles), options.relabel)
+
+    def checks() -> dict[str, CoxCheck]:
+        each = ((fit.method, check(rows, fit, results.analysis.ties)) for rows, fit in _regressions(results))
+        return {method: found for method, found in each if found}
+
+    return relabelled(sections.report(results, options, checks, titles), options.relabel)
 
 
-def to_frame(results: Results) -> "pd.DataFrame":
+def _numbers(results: Outcome) -> Data:
+    return models.estimates(results.run.fits if isinstance(results, Paper) else results.fits)
+
+
+def to_frame(results: Outcome) -> "pd.DataFrame":
     """A row per method and term, on the log-ratio scale."""
     import pandas as pd
 
-    return pd.DataFrame(models.estimates(results).columns)
+    return pd.DataFrame(_numbers(results).columns)
 
 
-def export(results: Results, path: str | os.PathLike[str], **presentation: Any) -> None:
-    """Writes the report as .xlsx, or the estimates as .csv. If it fails, any old file stays as it was."""
+def export(results: Outcome, path: str | os.PathLike[str], **presentation: Any) -> None:
+    """The report (.xlsx, .docx), the estimates (.csv), or the data with an R script (.zip)."""
     check_output(path := Path(path))
     with replacing(path) as file:
-        if path.suffix.lower() == ".csv":
-            file.write(as_csv(models.estimates(results)))
-        else:
-            from longsurv.export.workbook import write_workbook
+        match path.suffix.lower():
+            case ".csv":
+                file.write(as_csv(_numbers(results)))
+            case ".zip":
+                ties = results.run.settings.ties if isinstance(results, Paper) else results.analysis.ties
+                write_replication(
+                    ((rows, fit) for rows, fit in _regressions(results) if "bootstrap" not in fit.settings), ties, file
+                )
+            case ".docx":
+                from longsurv.export.document import write_document
 
-            write_workbook(report(results, **presentation), file)
+                write_document(report(results, **presentation), file)
+            case _:
+                from longsurv.export.workbook import write_workbook
+
+                write_workbook(report(results, **presentation), file)
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str], dpi: int = 300) -> None:
+    """With the data behind it in a .csv file of the same name."""
+    from longsurv.export.figures import render
+
+    check_output(path := Path(path), [f".{kind}" for kind in FIGURE_FORMATS])
+    with replacing(path) as file:
+        file.write(render(figure, path.suffix[1:].lower(), Presentation.of(dpi=dpi).dpi, titled=True))
+    with replacing(path.with_name(f"{path.name}.csv")) as file:
+        file.write(as_csv(data_behind(figure)))
+
+
+def export_figures(results: Outcome, folder: str | os.PathLike[str], **presentation: Any) -> None:
+    options, folder = Presentation.of(**presentation), Path(folder)
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as failure:
+        raise InputError(f"The folder {folder} could not be made: {failure.strerror}.") from None
+    figures = (
+        block
+        for section in report(results, **presentation).sections
+        for block in section.blocks
+        if isinstance(block, Figure)
+    )
+    for number, figure in enumerate(figures, 1):
+        name = re.sub(r"\W+", "-", figure.title.lower()).strip("-")[:60]
+        save_figure(figure, folder / f"{number:02}-{name}.{options.figure_format}", options.dpi)

@@ -1,23 +1,31 @@
 """The work that a project asks for. The last tables and cohorts are kept, as one setting changes at a time."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from longsurv import __version__
-from longsurv.data.build import build_cohort
+from longsurv.data import window
+from longsurv.data.build import build_cohort, read_everyone
 from longsurv.data.table import Table
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import InputError
+from longsurv.model.exposure import Paper
 from longsurv.model.options import as_text
 from longsurv.model.project import Overview, Project
+from longsurv.model.report import Block
 from longsurv.model.run import Results, Run, same_data
 from longsurv.model.source import Source
 from longsurv.model.spec import FileSpec, ImportSpec
+from longsurv.model.variability import PaperRun, Variability
 from longsurv.reporting.flow import flow_table, visits_figure
+from longsurv.reporting.paper import people
 from longsurv.study.compare import Plan, data_defaults
 from longsurv.study.fitting import fit_each
 from longsurv.study.inputs import read_tables
+from longsurv.study.paper import fit_paper, reopened
 
 
 @lru_cache(1)
@@ -45,6 +53,10 @@ def overview(project: Project) -> Overview:
     plan = Plan.of(cohort_of(project, required_spec(project), project.analysis), project.analysis)
     cohort = plan.cohort
     defaults = data_defaults(cohort, {"landmarks", "cuts", "interval", "resolution"})
+    covariates = dict(cohort.covariates)
+    if not set(project.variability.covariates) <= set(covariates):
+        with suppress(InputError):
+            covariates = _everyone_for(project, required_spec(project), project.variability).covariates | covariates
     return Overview(
         people=len(cohort),
         events=int(cohort.event.sum()),
@@ -54,7 +66,7 @@ def overview(project: Project) -> Overview:
         visits=visits_figure(cohort),
         defaults={name: as_text(value, 3) or "none" for name, value in defaults.items()},
         obstacles={method: cause for method in plan.analysis.methods if (cause := plan.obstacle(method))},
-        levels={key: covariate.levels for key, covariate in cohort.covariates.items()},
+        levels={key: covariate.levels for key, covariate in covariates.items()},
     )
 
 
@@ -77,5 +89,36 @@ def comparison_results(project: Project) -> Results:
     if (run := project.run) is None:
         raise InputError("This project has no results yet.")
     spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
-    cohort = Plan.of(cohort_of(project, spec, run.analysis), run.analysis).cohort
-    return Results(cohort, run.analysis, run.fits, spec, run.version)
+    plan = Plan.of(cohort_of(project, spec, run.analysis), run.analysis)
+    return Results(plan.cohort, run.analysis, run.fits, spec, plan.analysis, run.version)
+
+
+@lru_cache(1)
+def _everyone(
+    sources: tuple[Source, ...], spec: ImportSpec, columns: tuple[str, ...], structure: tuple[str, ...]
+) -> Cohort:
+    return read_everyone(tables_of(sources, spec.files), spec, columns, structure)
+
+
+def _everyone_for(project: Project, spec: ImportSpec, settings: Variability) -> Cohort:
+    return _everyone(project.sources, spec, settings.columns, settings.structure)
+
+
+def design_preview(project: Project) -> tuple[Block, ...]:
+    everyone = _everyone_for(project, required_spec(project), project.variability)
+    return tuple(people.design_preview(everyone, window.complete_cases(window.eligible(everyone, project.variability))))
+
+
+def write_paper(project: Project) -> PaperRun:
+    """The project's own, if that is current."""
+    spec, settings, old = required_spec(project), project.variability, project.paper
+    if old and old.settings == settings and same_data(spec, old.spec):
+        return old
+    return fit_paper(_everyone_for(project, spec, settings), spec, settings).run
+
+
+def paper_results(project: Project) -> Paper:
+    if (run := project.paper) is None:
+        raise InputError("This project has no variability paper yet.")
+    spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
+    return reopened(_everyone_for(project, spec, run.settings), replace(run, spec=spec))

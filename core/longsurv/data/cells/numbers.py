@@ -131,7 +131,7 @@ class NumberReader:
         elif (marks != ["."] or self._spec.decimal == "comma") and _holds(text, b"."):
             return None
         with suppress(pa.ArrowInvalid):
-            return np.require(pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False), requirements="W")
+            return np.array(pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False))
         with suppress(pa.ArrowInvalid):
             blank = pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
             return np.array(pc.cast(pc.if_else(blank, None, text), pa.float64()).to_numpy(zero_copy_only=False))

@@ -1,0 +1,35 @@
+"""Checks of any Cox model: proportional hazards and concordance."""
+
+from itertools import groupby
+
+import numpy as np
+
+from longsurv.engines.cox import CoxModel
+from longsurv.engines.cox_checks import Proportionality, concordance
+from longsurv.estimators.base import Rows
+from longsurv.model.fit import CoxCheck, Fit, Term
+
+_PLOTTED = 3
+
+
+def check(rows: Rows, fit: Fit, ties: str) -> CoxCheck | None:
+    """Of the terms that have an estimate in `fit`. The levels of a category are tested together."""
+    given = {estimate.term for estimate in fit.estimates if estimate.value is not None}
+    columns = [column for column, term in enumerate(rows.design.terms) if term in given]
+    if not columns or rows.link != "cox" or rows.event.sum() < 3:
+        return None
+    model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x[:, columns], strata=rows.strata, ties=ties)
+    if model.fit().problems:
+        return None
+    proportionality, terms = Proportionality(model, rows.start, rows.stop), [rows.design.terms[c] for c in columns]
+    tests = []
+    for _, places in groupby(range(len(terms)), lambda place: terms[place].covariate or place):
+        first = terms[(together := list(places))[0]]
+        tests.append(
+            (Term(first.covariate or first.key, first.covariate), proportionality.test(together), len(together))
+        )
+    tests.append((Term("all terms"), proportionality.test(list(range(len(terms)))), len(terms)))
+    plots = {term.key: proportionality.plot(place) for place, term in enumerate(terms[:_PLOTTED]) if not term.covariate}
+    names, chi_squares, freedoms = zip(*tests, strict=True)
+    residuals, smooths = ({key: plot[part] for key, plot in plots.items()} for part in (0, 1))
+    return CoxCheck(names, np.array(chi_squares), np.array(freedoms), concordance(model), residuals, smooths)

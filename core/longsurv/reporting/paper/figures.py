@@ -1,0 +1,137 @@
+"""The paper's figures."""
+
+import numpy as np
+
+from longsurv.model.arrays import Floats, Ints
+from longsurv.model.cohort import COMPETING
+from longsurv.model.exposure import Paper
+from longsurv.model.fit import Z_95, Fit
+from longsurv.model.report import Axis, Band, Figure, Labels, Line, Mark, Panel, Row, Table
+from longsurv.model.variability import INDICES
+from longsurv.reporting import axes, formats
+from longsurv.reporting.curves import log_rank
+from longsurv.reporting.forest import Entry, forest_panel
+from longsurv.reporting.paper.people import group_names, index_name
+from longsurv.reporting.paper.tables import counts, estimate, last_model, per_sd
+
+
+def cumulative_incidence(exit: Floats, status: Ints) -> tuple[Floats, Floats]:
+    """Aalen-Johansen, which without competing events is one less Kaplan-Meier."""
+    from statsmodels.duration.survfunc import CumIncidenceRight
+
+    if not (status == 1).any():
+        return np.array([0, exit.max()]), np.zeros(2)
+    with np.errstate(all="ignore"):
+        curve = CumIncidenceRight(exit, status)
+    return axes.staircase(np.append(0, curve.times), np.append(0, curve.cinc[0]))
+
+
+def incidence(paper: Paper) -> Figure:
+    sample, cohort, names = paper.sample, paper.sample.cohort, group_names(paper.sample)
+    members = [sample.group == number for number in range(len(names))]
+    curves = [cumulative_incidence(cohort.exit[group], cohort.status[group]) for group in members]
+    top, longest = 108 * max(float(curve[1].max()) for curve in curves), float(cohort.exit.max())
+    years = Axis("", (0, longest)).labelled_ticks()
+    ticks, gap = Axis("", (0, top)).labelled_ticks(), 0.075 * top
+    marks: list[Mark] = [Line(x, 100 * y, number, names[number]) for number, (x, y) in enumerate(curves)]
+    ticks[-1.2 * gap] = "At risk"
+    for number, group in enumerate(members):
+        ticks[height := -(number + 2.2) * gap] = f"Q{number + 1}"
+        at_risk = tuple(formats.count((cohort.exit[group] >= year).sum()) for year in years)
+        marks.append(Labels(np.array(list(years)), np.full(len(years), height), at_risk, number))
+    horizontal = Axis("Years from the start of follow-up", (-0.05 * longest, 1.04 * longest), years)
+    vertical = Axis("Cumulative incidence, %", (-(len(names) + 2) * gap, top), ticks)
+    panel = Panel(
+        f"Log-rank {formats.p_statement(log_rank(cohort.exit, cohort.event, sample.group))}",
+        horizontal,
+        vertical,
+        tuple(marks),
+    )
+    method = (
+        "Aalen-Johansen curves, allowing for competing events"
+        if (cohort.status == COMPETING).any()
+        else "Kaplan-Meier curves"
+    )
+    return Figure(
+        f"Cumulative incidence of {cohort.outcome} by {index_name(sample)}", (panel,), (f"{method}.",), 1, 4.6
+    )
+
+
+def _wald_p(fit: Fit, prefix: str, skip: int = 0) -> float | None:
+    places = [at for at, e in enumerate(fit.estimates) if not e.term.covariate and e.term.key.startswith(prefix)][skip:]
+    beta = np.array([fit.estimates[at].value for at in places], dtype=float)
+    if fit.covariance is None or not places or np.isnan(beta).any():
+        return None
+    return formats.chi_square_p(
+        float(beta @ np.linalg.pinv(fit.covariance[np.ix_(places, places)]) @ beta), len(places)
+    )
+
+
+def spline_tests(paper: Paper) -> tuple[float | None, float | None]:
+    """Overall and for non-linearity: by likelihood ratio, or with clusters by the robust Wald test."""
+    fits, spline = paper.run.fits, paper.run.fits["spline"]
+    size = sum(e.term.key.startswith("spline") and not e.term.covariate for e in spline.estimates)
+    if paper.run.settings.cluster:
+        return _wald_p(spline, "spline"), _wald_p(spline, "spline", 1)
+    full, none, linear = (
+        fits[name].statistics["Log partial likelihood"]
+        for name in ("spline", "without the index", f"{last_model(paper)} per SD")
+    )
+    return formats.chi_square_p(2 * (full - none), size), formats.chi_square_p(
+        2 * (full - linear), size - 1
+    ) if size > 1 else None
+
+
+def spline(paper: Paper) -> Figure | None:
+    if (curve := paper.run.fits["spline"].curve) is None:
+        return None
+    (x, y, se), (overall, bent) = curve, spline_tests(paper)
+    low, high = y - Z_95 * se, y + Z_95 * se
+    marks: tuple[Mark, ...] = (
+        Band(x, low, high, 0, "95% CI"),
+        Line(x[[0, -1]], np.zeros(2), "muted", width=1, dashed=True),
+        Line(x, y, 0, "Hazard ratio"),
+    )
+    title = f"Overall {formats.p_statement(overall, 3)}; non-linearity {formats.p_statement(bent, 3)}"
+    panel = Panel(
+        title, axes.fitted(index_name(paper.sample), x), axes.logarithmic("Hazard ratio", low.min(), high.max()), marks
+    )
+    note = (
+        "Restricted cubic spline with knots at the 5th, 35th, 65th and 95th percentiles, against the median, adjusted "
+        f"as in {last_model(paper).capitalize()}."
+    )
+    return Figure(f"The shape of the relation with {paper.sample.cohort.outcome}", (panel,), (note,), 1, 3.6)
+
+
+def subgroups(paper: Paper) -> tuple[Figure, Table] | tuple[()]:
+    fits, entries, rows = paper.run.fits, [], []
+    for key, levels in paper.sample.subgroups.items():
+        label, p = (
+            formats.capital(paper.sample.cohort.covariates[key].name.label),
+            _wald_p(fits[f"interaction {key}"], "interaction"),
+        )
+        for place, level in enumerate(levels):
+            fit = fits[f"subgroup {key}: {level}"]
+            cells = counts(fit), formats.ratio(estimate(fit)), "" if place else formats.p_value(p)
+            entries.append(Entry(f"{label}: {level}", estimate(fit), cells=cells))
+            rows.append(Row((f"{label}: {level}", *cells)))
+    if not entries:
+        return ()
+    header = "Events / people", "Hazard ratio (95% CI)", "P for interaction"
+    note = f"{per_sd(paper)} of {index_name(paper.sample)}, adjusted as in {last_model(paper).capitalize()}."
+    panel = forest_panel("", "Hazard ratio per SD", entries, header)
+    return Figure("Subgroups", (panel,), (note,), 1, 1.0 + 0.25 * len(entries), wide=True), Table(
+        "Subgroups", ("Subgroup", *header), tuple(rows), (note,)
+    )
+
+
+def distributions(paper: Paper) -> Figure:
+    panels = []
+    for key in (key for key in INDICES if f"index {key}" in paper.run.fits):
+        values = paper.sample.measures[key]
+        heights, edges = np.histogram(values, 30, (values.min(), float(np.quantile(values, 0.995))))
+        vertical = axes.fitted("People", 1.0 * heights, from_zero=True)
+        panels.append(
+            Panel(index_name(paper.sample, key), axes.fitted("", edges), vertical, (axes.bars(edges, 1.0 * heights),))
+        )
+    return Figure("Distributions of the indices", tuple(panels), ("The highest 0.5% are not drawn.",), 3, 1.9)

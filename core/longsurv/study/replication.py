@@ -1,0 +1,102 @@
+"""The analysis data with an R script that fits every Cox and logistic model again and compares the numbers."""
+
+import re
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longsurv.estimators.base import Rows
+from longsurv.export.text import as_csv
+from longsurv.model.fit import Fit
+from longsurv.model.report import Data
+
+_OPENING = """\
+# Fits LongSurv's Cox and logistic models again, from the rows in this folder, and compares the numbers.
+# Run it from this folder: Rscript reproduce.R. People are numbered, and their IDs are not included.
+library(survival)
+results <- NULL
+compare <- function(model, fit, longsurv, longsurv_se) {
+  terms <- names(longsurv)
+  results <<- rbind(results, data.frame(model, term = terms, r = coef(fit)[terms], longsurv,
+                                        r_se = sqrt(diag(vcov(fit)))[terms], longsurv_se, row.names = NULL))
+}
+"""
+_CLOSING = """
+results$gap <- with(results, pmax(abs(r - longsurv), abs(r_se - longsurv_se)) / r_se)
+print(results, digits = 5)
+write.csv(results, "reproduced.csv", row.names = FALSE)
+cat("Largest difference:", format(max(results$gap), digits = 2), "standard errors\\n")
+stopifnot(max(results$gap) < 0.001)
+"""
+
+
+def _identifier(text: str) -> str:
+    """Only these characters of the user's text ever reach the script."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:60]
+
+
+@dataclass
+class _File:
+    name: str
+    columns: dict[str, NDArray[Any]]
+
+    def add(self, wanted: str, values: NDArray[Any]) -> str:
+        """The name of a column with these values."""
+        name, count = wanted, 1
+        while name in self.columns and not np.array_equal(self.columns[name], values):
+            name = f"{wanted}_{(count := count + 1)}"
+        self.columns[name] = values
+        return name
+
+
+def _file_for(rows: Rows, files: list[_File]) -> _File:
+    base = {"person": rows.person + 1, "start": rows.start, "stop": rows.stop}
+    for file in files:
+        if all(np.array_equal(file.columns[name], values) for name, values in base.items()):
+            return file
+    files.append(_File(f"rows_{len(files) + 1}", dict(base)))
+    return files[-1]
+
+
+def _call(rows: Rows, file: _File, terms: list[str], ties: str) -> str:
+    event = file.add("event", 1 * rows.event)
+    if rows.link == "logistic":
+        return f"fit <- glm({event} ~ {' + '.join(terms)}, binomial, {file.name}, epsilon = 1e-12, maxit = 50)"
+    if rows.strata is not None:
+        terms = [*terms, f"strata({file.add('stratum', rows.strata)})"]
+    options = f', ties = "{ties}", iter.max = 50' + (
+        f", cluster = {file.add('unit', rows.cluster)}" if rows.cluster is not None else ""
+    )
+    if rows.competing is None:
+        return f"fit <- coxph(Surv(start, stop, {event}) ~ {' + '.join(terms)}, {file.name}{options})"
+    status = file.add("status", rows.event + 2 * rows.competing)
+    return (
+        f'weighted <- finegray(Surv(stop, factor({status}, 0:2)) ~ ., {file.name}, etype = "1")\n'
+        f"fit <- coxph(Surv(fgstart, fgstop, fgstatus) ~ {' + '.join(terms)}, weighted, weights = fgwt{options})"
+    )
+
+
+def write_replication(models: Iterable[tuple[Rows, Fit]], ties: str, target: BinaryIO) -> None:
+    files: list[_File] = []
+    calls = []
+    for rows, fit in models:
+        given = {estimate.term: estimate for estimate in fit.estimates if estimate.value is not None}
+        file = _file_for(rows, files)
+        names = {
+            term: file.add(f"x_{_identifier(term.key)}", column)
+            for term, column in zip(rows.design.terms, rows.design.x.T, strict=True)
+            if term in given or np.ptp(column)
+        }
+        ours = ", ".join(f"{names[term]} = {estimate.value:.10g}" for term, estimate in given.items())
+        errors = ", ".join(f"{estimate.se:.10g}" for estimate in given.values())
+        call = _call(rows, file, list(names.values()), ties)
+        calls.append(f'\n{call}\ncompare("{_identifier(fit.method)}", fit,\n        c({ours}),\n        c({errors}))\n')
+    reading = "".join(f'{file.name} <- read.csv("{file.name}.csv")\n' for file in files)
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:
+        package.writestr("reproduce.R", "".join([_OPENING, reading, *calls, _CLOSING]))
+        for file in files:
+            package.writestr(f"{file.name}.csv", as_csv(Data("", dict(file.columns))))

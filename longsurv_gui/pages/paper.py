@@ -1,0 +1,126 @@
+"""The variability paper."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider
+
+from longsurv.model.analysis import Presentation
+from longsurv.model.run import same_data
+from longsurv.model.variability import INDICES, WINDOWS, Variability
+from longsurv_gui.document import Document
+from longsurv_gui.engine import jobs
+from longsurv_gui.pages.study import REPORT_FORMATS, StudyPage
+from longsurv_gui.widgets.basics import Fold, column, frame, label
+from longsurv_gui.widgets.fields import Choice, Field, Several, Text
+
+# For each kind of window: its words, its first value, and the slider's steps per unit and its limits.
+_KINDS = {
+    "window_visits": ("Each person’s first visits", 3, 1, (2, 20)),
+    "window_years": ("A fixed period from time 0", 2, 4, (1, 60)),
+    "look_back": ("A look-back before time 0", 2, 4, (1, 60)),
+}
+_PICKERS = ("Model 1", "Model 2 adds", "Model 3 adds")
+
+
+class PaperPage(StudyPage):
+    title = "Variability paper"
+    result = "paper"
+    formats = REPORT_FORMATS
+    run_job = jobs.write_paper
+    section_job = jobs.paper_section
+    export_job = jobs.export_paper
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.kind = Choice({name: kind[0] for name, kind in _KINDS.items()})
+        self.kind.setAccessibleName("Kind of window")
+        self.kind.edited.connect(lambda: self._set_window(_KINDS[self.kind.get()][1]))
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(1)
+        self.slider.setAccessibleName("Length of the window")
+        self.slider.valueChanged.connect(lambda value: self._set_window(value / _KINDS[self.kind.get()][2]))
+        sources = Choice({"latest": "The latest value", "last-visit": "The last visit alone"})
+        names = (*WINDOWS, "grace", "min_visits", "lag", "covariates_from")
+        self.design = self.form("variability", Variability, names, window_visits=Text("3"), covariates_from=sources)
+        self.index = self.form(
+            "variability",
+            Variability,
+            ["index", "groups"],
+            index=Choice({key: words[0] for key, words in INDICES.items()}),
+        )
+        self.models = [Several("Nothing") for _ in _PICKERS]
+        adjusting = self.form("variability", Variability, ["without_mean", "with_slope"])
+        for place, (title, picker) in enumerate(zip(_PICKERS, self.models, strict=True)):
+            adjusting.insert(place, title, picker)
+            picker.edited.connect(self._set_models)
+        special: dict[str, Field] = {
+            "strata": Several(),
+            "cluster": Choice(),
+            "subgroups": Several("Automatic"),
+            "age_column": Choice(),
+        }
+        self.more = self.form(
+            "variability",
+            Variability,
+            (*special, "imputations", "seed", "ties"),
+            **special,
+            imputations=Text("none; try 20"),
+        )
+        more = Fold("More options", frame(column(self.more, self.form("presentation", Presentation, ["person_level"]))))
+        self.add(label("Exposure window", "title"), self.kind, self.slider, self.design)
+        self.add(label("Main table", "title"), self.index, adjusting, more)
+
+    def _set_window(self, length: float) -> None:
+        kind = self.kind.get()
+        self.edit(
+            "variability", dict.fromkeys(WINDOWS) | {kind: length} | ({} if kind == "window_years" else {"grace": 0})
+        )
+
+    def _set_models(self) -> None:
+        beyond = self.document.project.variability.model[len(_PICKERS) :]
+        self.edit("variability", {"model": [*(picker.get() or () for picker in self.models), *beyond]})
+
+    def edit(self, part: str, values: dict[str, Any]) -> None:
+        super().edit(part, values)
+        # The design is judged by its counts, so moving the window puts any estimates out of sight.
+        if set(values) & set(self.design.fields):
+            self.show_tab("Design")
+
+    def refresh(self) -> None:
+        settings, columns = self.document.project.variability, self.document.covariates
+        kind = next((name for name in WINDOWS if getattr(settings, name)), WINDOWS[0])
+        _, first, steps, limits = _KINDS[kind]
+        self.kind.put(kind)
+        self.slider.blockSignals(True)
+        self.slider.setRange(*limits)
+        self.slider.setValue(round(steps * (getattr(settings, kind) or first)))
+        self.slider.blockSignals(False)
+        own = {"window_visits": [], "window_years": ["grace", "min_visits"], "look_back": ["min_visits"]}[kind]
+        self.design.show_only([kind, *own, "lag", "covariates_from"])
+        for place, picker in enumerate(self.models):
+            picker.offer(columns)
+            picker.put(settings.model[place] if place < len(settings.model) else ())
+        for name in ("strata", "cluster", "subgroups", "age_column"):
+            self.more.offer(name, columns, "None")
+        super().refresh()
+
+    def sections(self) -> Sequence[str]:
+        return [
+            "Design",
+            *["Main table", "Table 1", "Figures", "Indices", "Sensitivity", "Checks", "Methods"] * self.has_results,
+        ]
+
+    def settings_shown_in(self, title: str) -> object:
+        return self.document.project.variability if title == "Design" else None
+
+    def finished(self) -> None:
+        if self.has_results and not self.tabs.currentIndex():
+            self.show_tab("Main table")
+
+    def staleness(self) -> str:
+        project = self.document.project
+        assert project.paper is not None
+        current = project.paper.settings == project.variability and same_data(project.spec, project.paper.spec)
+        return "" if current else "The results are from earlier settings. Press Run to bring them up to date."
