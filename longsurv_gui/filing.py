@@ -82,6 +82,9 @@ class Filing(QObject):
     def open_example(self, key: str) -> None:
         self.once_settled(lambda: self._load(jobs.example, key, self._document.load))
 
+    def open_generated(self) -> None:
+        self.once_settled(partial(self._load, jobs.generated_project, self._document.project.lab, self._document.load))
+
     def recover(self, leftover: Leftover) -> None:
         def loaded(project: Project) -> None:
             self._document.load(project, unsaved=True)

@@ -55,6 +55,7 @@ class MainWindow(QMainWindow):
         welcome.browse.connect(filing.browse)
         welcome.open_path.connect(filing.open)
         welcome.open_example.connect(filing.open_example)
+        welcome.open_lab.connect(self._open_lab)
         welcome.recover.connect(filing.recover)
         welcome.discard.connect(self._discard)
         filing.needs_wizard.connect(self._start_wizard)
@@ -128,14 +129,20 @@ class MainWindow(QMainWindow):
             action.setEnabled(page is self.workspace)
 
     def _show_project(self) -> None:
-        self._show(self.workspace if self.document.project.spec else self.welcome)
+        self._show(self.welcome if self.document.project.is_blank else self.workspace)
         self._refresh_files()
         self._refresh_title()
+
+    def _open_lab(self) -> None:
+        self.document.load(Project())
+        self._show(self.workspace)
 
     def _refresh_title(self) -> None:
         document = self.document
         name = document.path.name if document.path else document.project.name
-        self.setWindowTitle(f"{name}{' •' * document.unsaved} – LongSurv" if document.project.spec else "LongSurv")
+        self.setWindowTitle(
+            f"{name}{' •' * document.unsaved} – LongSurv" if not document.project.is_blank else "LongSurv"
+        )
 
     def _refresh_files(self) -> None:
         paths = recent_files()

@@ -8,6 +8,7 @@ from longsurv import api
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.examples import EXAMPLES
+from longsurv.model.lab import Lab, LabRun
 from longsurv.model.preview import ColumnPreview, Preview, ValueCount
 from longsurv.model.project import Overview, Project
 from longsurv.model.report import Block, Figure
@@ -116,3 +117,24 @@ def export_paper(project: Project, path: Path) -> None:
 
 def save_figure(figure: Figure, path: Path, dpi: int) -> None:
     api.save_figure(figure, path, dpi)
+
+
+def run_lab(project: Project, scheduler: str | None = None) -> Iterator[LabRun]:
+    return api.run_lab(project, scheduler=scheduler)
+
+
+def lab_section(project: Project, title: str) -> tuple[Block, ...]:
+    return _section(project.simulation, project, title) if project.simulation else ()
+
+
+def export_lab(project: Project, path: Path) -> None:
+    if project.simulation:
+        api.export(project.simulation, path, **dict(project.presentation))
+
+
+def generated_project(lab: Lab) -> Project:
+    return api.generated_project(lab)
+
+
+def save_cohort(lab: Lab, path: Path) -> None:
+    api.save_cohort(lab, path)

@@ -233,7 +233,7 @@ class StudyPage(QFrame):
             self._failure = None
             self.start(type(self).run_job)
 
-    def start(self, job: Callable[[Project], Any]) -> None:
+    def start(self, job: Callable[..., Any]) -> None:
         project = self.document.project
         self.engine.submit(
             self.title, job, project, on_result=partial(self._store, project), on_end=self._end, lane="fit"

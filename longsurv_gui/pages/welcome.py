@@ -18,6 +18,7 @@ class Welcome(QFrame):
     browse = Signal()
     open_path = Signal(object)
     open_example = Signal(str)
+    open_lab = Signal()
     recover = Signal(object)
     discard = Signal(object)
 
@@ -41,7 +42,8 @@ class Welcome(QFrame):
             for key, example in EXAMPLES.items()
         ]
         self._leftovers, self._recent = column(), column(spacing=0)
-        self.actions_row = row(
+        self.lab = button("Simulation lab", self.open_lab.emit)
+        opening = row(
             button("Open data or a project…", self.browse.emit, "primary"),
             label("or drop a file here: CSV, Excel, OpenDocument, SPSS, Stata or SAS.", "muted", wrap=False),
             None,
@@ -55,9 +57,14 @@ class Welcome(QFrame):
                 "muted",
             ),
             self._leftovers,
-            self.actions_row,
+            opening,
             label("Examples", "title"),
             row(*cards, spacing=12),
+            row(
+                self.lab,
+                label("Rerun the two papers’ simulations, or plan a study. No data needed.", "muted", wrap=False),
+                None,
+            ),
             self._recent,
             spacing=16,
         )

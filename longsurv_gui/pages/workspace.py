@@ -9,6 +9,7 @@ from longsurv.model.project import Project
 from longsurv_gui.document import Document
 from longsurv_gui.filing import Filing
 from longsurv_gui.pages.compare import ComparePage
+from longsurv_gui.pages.lab import LabPage
 from longsurv_gui.pages.paper import PaperPage
 from longsurv_gui.pages.review import Review
 from longsurv_gui.pages.study import StudyPage
@@ -26,7 +27,9 @@ class Workspace(QFrame):
         change = button("Change the import…", filing.change_import, "link")
         self.data = Review(document, change, button("Replace data…", filing.replace_data, "link"))
         self.compare, self.paper = ComparePage(document), PaperPage(document)
-        self._studies: list[StudyPage] = [self.compare, self.paper]
+        self.lab = LabPage(document)
+        self.lab.cohort_wanted.connect(filing.open_generated)
+        self._studies: list[StudyPage] = [self.compare, self.paper, self.lab]
         self.study: StudyPage = self.compare
         """The analysis that Run and Export act on."""
         self.pages: dict[str, QWidget] = {"Data": self.data, **{study.title: study for study in self._studies}}
@@ -44,10 +47,19 @@ class Workspace(QFrame):
         for study in self._studies:
             study.told.connect(self.told)
         document.surveyed.connect(self._refresh_counts)
-        document.loaded.connect(partial(self.show_page, self.compare.title))
+        document.loaded.connect(self._begin)
         filing.data_replaced.connect(self._rerun)
 
+    def _begin(self) -> None:
+        """Without data, only the lab has anything to work on."""
+        has_data = self._document.project.spec is not None
+        for title, tab in self._tabs.items():
+            tab.setEnabled(has_data or title == self.lab.title)
+        self.show_page(self.compare.title if has_data else self.lab.title)
+
     def show_page(self, title: str) -> None:
+        if not self._tabs[title].isEnabled():
+            return
         page = self.pages[title]
         self._stack.setCurrentWidget(page)
         self.study = page if isinstance(page, StudyPage) else self.study

@@ -15,6 +15,7 @@ from longsurv.model.errors import InputError
 _COMMANDS = {
     "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
     "variability": "Write the tables and figures of a paper on visit-to-visit variability.",
+    "simulate": "Rerun the papers’ simulations, plan a study, or check the methods on your own.",
     "run": "Write the report of a saved project, with no window.",
     "preview": "Show how a file is read: its sheets, columns and first rows.",
     "cmdstan": "Say whether CmdStan was found, or remember where it is.",

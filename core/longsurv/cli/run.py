@@ -4,17 +4,22 @@ import argparse
 from pathlib import Path
 
 from longsurv import api
-from longsurv.cli import fit, variability
+from longsurv.cli import fit, simulate, variability
 from longsurv.cli.flags import add_output, check_outputs
 from longsurv.model.source import Source
 
-_STUDIES = {"fit": ("run", fit.finish), "variability": ("paper", variability.finish)}
+_STUDIES = {
+    "fit": ("run", fit.finish),
+    "variability": ("paper", variability.finish),
+    "simulate": ("simulation", simulate.finish),
+}
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("project", type=Path, help="A .longsurv file.")
     add_output(parser)
     parser.add_argument("--study", choices=list(_STUDIES), help="Which analysis. By default, the first with results.")
+    simulate.add_workers(parser)
     parser.add_argument("--refit", action="store_true", help="Fit again, even where the saved results are current.")
     parser.add_argument("--replace-data", type=Path, metavar="FILE", help="Use this corrected file for the visits.")
     parser.add_argument("--replace-subjects", type=Path, metavar="FILE", help="Use this one for the subjects table.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from longsurv.data.lookalike import failure_times, followed_as_long
 from longsurv.engines.cox import product_limit
 from longsurv.engines.joint.likelihood import Layout
 from longsurv.engines.joint.solution import loadings
@@ -27,10 +28,6 @@ def predictive_checks(cohort: Cohort, model: Model, cuts: Floats, theta: Floats,
     problem, random = model.problem, np.random.default_rng(seed)
     layout, freedom = Layout(problem), problem.data[k.VISITS] - 2
     lined, times = freedom > 0, np.linspace(0, np.quantile(cohort.exit, 0.95), 60)
-    # Those who had the event would have been followed for as long as someone who was censored later.
-    censored = np.append(np.sort(cohort.exit[~cohort.event]), cohort.exit.max())
-    later = np.searchsorted(censored[:-1], cohort.exit)
-    edges = np.concatenate([[0], cuts, [max(cohort.exit.max(), *cuts, 0) + 1]])
     sds, curves = [], []
     for row in theta[np.linspace(0, len(theta) - 1, _REPLICATES).astype(int)]:
         normals = random.standard_normal((3, len(problem)))
@@ -38,13 +35,13 @@ def predictive_checks(cohort: Cohort, model: Model, cuts: Floats, theta: Floats,
         sd = problem.value_sd * np.sqrt(variance * random.chisquare(freedom[lined]) / freedom[lined])
         sds.append(np.percentile(sd, _CENTILES))
         if layout.has_survival:
-            hazards = np.zeros(len(edges) - 1)
+            hazards = np.zeros(len(cuts) + 1)
             hazards[problem.pieces] = np.exp(row[layout.log_hazards])
-            cumulative = np.append(0, np.cumsum(hazards * np.diff(edges)))
             risk = np.exp(row[layout.alpha] @ problem.z.values + row[k.ETA_U : k.LOG_HAZARD] @ normals)
-            needed = np.interp(cohort.entry, edges, cumulative) + random.exponential(size=len(risk)) / risk
-            failure = np.interp(needed, cumulative, edges, right=np.inf)
-            end = np.where(cohort.event, censored[random.integers(later, len(censored))], cohort.exit)
+            failure, end = (
+                failure_times(cohort.entry, risk, cuts, hazards, random),
+                cohort.exit[followed_as_long(cohort, random)],
+            )
             curves.append(_event_free(times, np.minimum(failure, end), failure <= end))
     observed = np.percentile(np.sqrt(model.lines.sums[k.RSS, lined] / freedom[lined]), _CENTILES)
     checks = {"sd": _beside(_CENTILES, observed, sds)}

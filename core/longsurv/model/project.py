@@ -5,6 +5,7 @@ from typing import Any
 
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.cohort import Finding
+from longsurv.model.lab import Lab, LabRun
 from longsurv.model.preview import ColumnPreview
 from longsurv.model.report import Figure, Table
 from longsurv.model.run import Run
@@ -25,6 +26,12 @@ class Project:
     run: Run | None = None
     variability: Variability = field(default_factory=Variability)
     paper: PaperRun | None = None
+    lab: Lab = field(default_factory=Lab)
+    simulation: LabRun | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        return self.spec is None and self.simulation is None and self.lab == Lab()
 
     @property
     def name(self) -> str:
@@ -36,7 +43,8 @@ class Project:
 
     def with_sources(self, sources: tuple[Source, ...]) -> "Project":
         """Results go with the data that they came from."""
-        return self if sources == self.sources else replace(self.without("run", "paper"), sources=sources)
+        own = ["simulation"] if self.simulation and self.simulation.basis else []
+        return self if sources == self.sources else replace(self.without("run", "paper", *own), sources=sources)
 
     def without(self, *results: str) -> "Project":
         gone: dict[str, Any] = dict.fromkeys(results)

@@ -1,7 +1,7 @@
 """All that a renderer accepts. Every string is plain text; figures are laid out as primitives."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -186,8 +186,11 @@ class Section:
 class Report:
     sections: tuple[Section, ...]
 
-    def __getitem__(self, title: str) -> Section:
-        return {section.title: section for section in self.sections}[title]
+    @classmethod
+    def of(cls, blocks: Mapping[str, Iterable[Block | None]]) -> "Report":
+        """From the blocks of each section, by title. Whatever is None or empty is left out."""
+        sections = (Section(title, tuple(block for block in own if block is not None)) for title, own in blocks.items())
+        return cls(tuple(section for section in sections if section.blocks))
 
 
 def inert(text: str) -> str:

@@ -20,7 +20,7 @@ def pool() -> ThreadPoolExecutor:
 
 def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
     """In the order of `items`, so that sums of the results do not depend on the number of cores."""
-    if len(items) < 2:
+    if min(len(items), CORES) < 2:
         return list(map(function, items))
     # The context carries NumPy's error state into the threads.
     futures = [pool().submit(copy_context().run, function, item) for item in items]

@@ -6,7 +6,7 @@ from longsurv.model.analysis import Presentation
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import CoxCheck, Message
 from longsurv.model.methods import METHODS
-from longsurv.model.report import Block, Headline, Report, Section
+from longsurv.model.report import Block, Headline, Report
 from longsurv.model.run import Results
 from longsurv.reporting import bayes, checks, comparison, curves, description, flow, models
 from longsurv.reporting.finding import finding, headline_fit
@@ -100,5 +100,4 @@ def report(
             yield from checks.blocks(METHODS[key].title, check, results.cohort)
 
     scale, makers = Scale(results.cohort, presentation), _SECTIONS | {"Cox checks": checked}
-    sections = (Section(title, tuple(makers[title](results, scale))) for title in titles or _EXPORTED)
-    return Report(tuple(section for section in sections if section.blocks))
+    return Report.of({title: makers[title](results, scale) for title in titles or _EXPORTED})

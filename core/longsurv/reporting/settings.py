@@ -13,7 +13,7 @@ _LIBRARIES = ("numpy", "numba", "pandas", "statsmodels", "lifelines", "stanli", 
 def _rows(options: Options, used: Mapping[str, str]) -> Iterator[Row]:
     for name, declared in declarations(type(options)).items():
         value = getattr(options, name)
-        if value is None and name in used:
+        if value is None and used.get(name):
             yield Row((declared.title, f"{used[name]} (from the data)"))
         elif value is not None and (value != declared.default or name in used or name == "methods"):
             yield Row((declared.title, "yes" if value is True else as_text(value) or "none"))

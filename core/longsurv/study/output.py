@@ -15,9 +15,12 @@ from longsurv.model.atomic import replacing
 from longsurv.model.errors import InputError
 from longsurv.model.exposure import Paper
 from longsurv.model.fit import CoxCheck, Fit
+from longsurv.model.lab import LabRun
 from longsurv.model.report import Data, Figure, Report
 from longsurv.model.run import Results
 from longsurv.reporting import models, sections
+from longsurv.reporting.lab import sections as lab_sections
+from longsurv.reporting.lab.performance import numbers as lab_numbers
 from longsurv.reporting.paper import sections as paper_sections
 from longsurv.reporting.relabel import data_behind, relabelled
 from longsurv.study.paper import models_of
@@ -26,7 +29,7 @@ from longsurv.study.replication import write_replication
 if TYPE_CHECKING:
     import pandas as pd
 
-Outcome = Results | Paper
+Outcome = Results | Paper | LabRun
 FORMATS = (".xlsx", ".docx", ".csv", ".zip")
 
 
@@ -39,7 +42,7 @@ def check_output(path: Path, formats: Iterable[str] = FORMATS, inputs: Iterable[
         raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
 
 
-def _regressions(results: Outcome) -> Iterator[tuple[Rows, Fit]]:
+def _regressions(results: Results | Paper) -> Iterator[tuple[Rows, Fit]]:
     """The rows behind each Cox and logistic fit, built again: they are too many to keep."""
     if isinstance(results, Paper):
         fits = results.run.fits
@@ -54,6 +57,8 @@ def _regressions(results: Outcome) -> Iterator[tuple[Rows, Fit]]:
 def report(results: Outcome, titles: Iterable[str] | None = None, **presentation: Any) -> Report:
     """The options are those of `Presentation`."""
     options = Presentation.of(**presentation)
+    if isinstance(results, LabRun):
+        return relabelled(lab_sections.report(results, titles), options.relabel)
     if isinstance(results, Paper):
         return relabelled(paper_sections.report(results, options, titles), options.relabel)
 
@@ -65,6 +70,8 @@ def report(results: Outcome, titles: Iterable[str] | None = None, **presentation
 
 
 def _numbers(results: Outcome) -> Data:
+    if isinstance(results, LabRun):
+        return lab_numbers(results)
     return models.estimates(results.run.fits if isinstance(results, Paper) else results.fits)
 
 
@@ -83,6 +90,8 @@ def export(results: Outcome, path: str | os.PathLike[str], **presentation: Any) 
             case ".csv":
                 file.write(as_csv(_numbers(results)))
             case ".zip":
+                if isinstance(results, LabRun):
+                    raise InputError("A simulation has no R script. Write it as .xlsx, .docx or .csv.")
                 ties = results.run.settings.ties if isinstance(results, Paper) else results.analysis.ties
                 write_replication(
                     ((rows, fit) for rows, fit in _regressions(results) if "bootstrap" not in fit.settings), ties, file

@@ -10,11 +10,10 @@ import numpy as np
 
 from longsurv.engines.bayes.cmdstan import cmdstan_chains
 from longsurv.engines.bayes.sampler import Advance, Program, State, stanli_chains
-from longsurv.model import progress
+from longsurv.model import progress, threads
 from longsurv.model.arrays import Floats
 from longsurv.model.errors import NotEstimable
 from longsurv.model.sampling import Sampling
-from longsurv.model.threads import CORES
 
 MOST_RHAT, LEAST_ESS = 1.01, 400
 _SAMPLERS = {"stanli": stanli_chains, "cmdstan": cmdstan_chains}
@@ -94,7 +93,7 @@ def _run_all(
     chains: list[_Chain], stop: threading.Event, warmup: int, draws: int, acceptance: float, what: str
 ) -> None:
     started, before, total = time.monotonic(), chains[0].done, warmup + draws
-    with ThreadPoolExecutor(min(CORES, len(chains)), "longsurv-chain") as pool:
+    with ThreadPoolExecutor(min(threads.CORES, len(chains)), "longsurv-chain") as pool:
         try:
             waiting = futures = {pool.submit(chain.run, warmup, draws, acceptance) for chain in chains}
             while waiting:

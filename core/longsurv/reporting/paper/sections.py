@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from longsurv.model.analysis import Presentation
 from longsurv.model.exposure import Paper
-from longsurv.model.report import Block, Columns, Data, Report, Section
+from longsurv.model.report import Block, Columns, Data, Report
 from longsurv.model.variability import INDICES
 from longsurv.reporting import checks, flow, models
 from longsurv.reporting.paper import figures, people, tables
@@ -66,8 +66,4 @@ def report(paper: Paper, presentation: Presentation, titles: Iterable[str] | Non
         "People": lambda paper: [_people(paper)] if presentation.person_level else [],
         "Settings": lambda paper: [settings_table(groups, paper.everyone.inputs, paper.run.version, {})],
     }
-    sections = (
-        Section(title, tuple(block for block in makers[title](paper) if block is not None))
-        for title in titles or makers
-    )
-    return Report(tuple(section for section in sections if section.blocks))
+    return Report.of({title: makers[title](paper) for title in titles or makers})

@@ -1,0 +1,94 @@
+"""How a method did over a scenario's replicates, each measure with its Monte Carlo standard error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from longsurv.model.arrays import Flags, Floats
+from longsurv.model.lab import LEAD_IN, LabRun, Replicates
+from longsurv.model.methods import METHODS
+from longsurv.model.report import Cell, Data
+from longsurv.reporting import formats
+
+
+@dataclass(frozen=True)
+class Measure:
+    value: float = math.nan
+    error: float = math.nan
+
+    def text(self, decimals: int = 3, scale: float = 1, with_error: bool = True) -> str:
+        if math.isnan(self.value):
+            return "–"
+        value, error = (formats.fixed(scale * number, decimals) for number in (self.value, self.error))
+        return f"{value} ({error})" if with_error else value
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Over the replicates that gave an estimate; the others are counted in `failed`."""
+
+    method: str
+    term: str
+    truth: float
+    replicates: int
+    failed: int
+    mean: Measure = Measure()
+    bias: Measure = Measure()
+    empirical_se: Measure = Measure()
+    model_se: Measure = Measure()
+    mse: Measure = Measure()
+    coverage: Measure = Measure()
+    rejection: Measure = Measure()
+    """Power, or type I error where the truth is 0."""
+
+    @property
+    def title(self) -> str:
+        key = self.method.removesuffix(LEAD_IN)
+        return METHODS[key].title + LEAD_IN * (key != self.method)
+
+
+def _mean(values: Floats) -> Measure:
+    return Measure(float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values))))
+
+
+def _share(hits: Flags) -> Measure:
+    share = float(hits.mean())
+    return Measure(share, math.sqrt(share * (1 - share) / len(hits)))
+
+
+def performances(scenario: Replicates) -> list[Performance]:
+    found = []
+    for method, term, truth, rows in zip(
+        scenario.methods, scenario.terms, scenario.truth.tolist(), scenario.values.swapaxes(0, 1), strict=True
+    ):
+        value, se, lower, upper = rows[~np.isnan(rows[:, 0])].T
+        about = method, term, truth, len(rows), len(rows) - len(value)
+        if len(value) < 2:
+            found.append(Performance(*about))
+            continue
+        spread = float(value.std(ddof=1))
+        covered = Measure() if math.isnan(truth) else _share((lower <= truth) & (truth <= upper))
+        empirical = Measure(spread, spread / math.sqrt(2 * (len(value) - 1)))
+        measures = _mean(value), _mean(value - truth), empirical, _mean(se), _mean((value - truth) ** 2), covered
+        found.append(Performance(*about, *measures, _share((lower > 0) | (upper < 0))))
+    return found
+
+
+def focal(scenario: Replicates) -> list[Performance]:
+    """Each method's performance for variability or, if it has none, for the current value."""
+    return [found for found in performances(scenario) if found.term in ("variability", "current")]
+
+
+def numbers(run: LabRun) -> Data:
+    records: list[dict[str, Cell]] = []
+    for scenario in run.scenarios:
+        for found in performances(scenario):
+            record: dict[str, Cell] = {"scenario": scenario.name, **scenario.parameters}
+            record |= {"method": found.method, "term": found.term, "truth": found.truth, "mean": found.mean.value}
+            record |= {"bias": found.bias.value, "mcse": found.mean.error, "coverage": found.coverage.value}
+            record |= {"failed": found.failed, "replicates": found.replicates, "coverage_mcse": found.coverage.error}
+            for name in ("empirical_se", "model_se", "mse", "rejection"):
+                record |= {name: getattr(found, name).value, f"{name}_mcse": getattr(found, name).error}
+            records.append(record)
+    return Data("Every measure at full precision", {name: [record[name] for record in records] for name in records[0]})

@@ -1,0 +1,47 @@
+"""The lab within a project."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from longsurv.data import generate
+from longsurv.export.text import as_csv
+from longsurv.model.atomic import replacing
+from longsurv.model.errors import InputError
+from longsurv.model.lab import MY_STUDY, Lab, LabRun
+from longsurv.model.project import Project
+from longsurv.model.report import Data
+from longsurv.model.source import Source
+from longsurv.model.spec import ImportSpec
+from longsurv.study.lab.runner import replicate
+from longsurv.study.lab.scenarios import scenarios_of
+from longsurv.study.output import check_output
+from longsurv.study.projects import compare, comparison_results
+
+
+def run_lab(project: Project, workers: int | None = None, scheduler: str | None = None) -> Iterator[LabRun]:
+    """Goes on from the project's last run, if that was the same study."""
+    results = None
+    if project.lab.preset == MY_STUDY and project.spec:
+        fitting = replace(project, analysis=project.analysis.changed(methods="joint", same_subjects=False))
+        *_, run = compare(fitting)
+        results = comparison_results(replace(fitting, run=run))
+    return replicate(project.lab, results, project.simulation, workers, scheduler)
+
+
+def generated_project(lab: Lab) -> Project:
+    """The first replicate of the first scenario, as data with their settings."""
+    if lab.preset == MY_STUDY:
+        raise InputError("Choose one of the papers’ generators to get a cohort.", "preset")
+    scenario = scenarios_of(lab)[0]
+    columns = generate.as_columns(scenario.cohort(0)[0])
+    whole = {name: columns[name].astype(int) for name in ("id", "event")}
+    source = Source.of(f"simulated-{lab.preset}.csv", as_csv(Data("", {**columns, **whole})))
+    roles = {"id": "id", "time": "time", "marker": "y", "followup": "futime", "event": "event", "event_value": "1"}
+    return Project((source,), ImportSpec.of(**roles, time_unit="years"), scenario.analysis, lab=lab)
+
+
+def save_cohort(lab: Lab, path: Path) -> None:
+    check_output(path, [".csv"])
+    with replacing(path) as file:
+        file.write(generated_project(lab).sources[0].content)

@@ -1,0 +1,127 @@
+"""Runs replicates on this machine's cores or on a cluster. Their order is fixed, so any run can be resumed."""
+
+import hashlib
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from longsurv import __version__
+from longsurv.model import progress, threads
+from longsurv.model.errors import InputError
+from longsurv.model.lab import MY_STUDY, Lab, LabRun
+from longsurv.model.run import Results
+from longsurv.study.lab.scenarios import scenarios_of
+
+_BATCH = 10
+_SECONDS_BETWEEN_UPDATES = 1.0
+
+
+def _begin_worker() -> None:
+    """One core each; and a worker never outlives its parent, however that ends."""
+    threads.CORES = 1
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "A cluster needs Dask: install LongSurv with its extra, as longsurv[cluster].", "scheduler"
+        ) from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answered at {address}.", "scheduler") from None
+    with client:
+        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
+
+
+@contextmanager
+def _local(workers: int) -> Iterator[tuple[Executor, int]]:
+    context = multiprocessing.get_context("spawn")
+    executor = ThreadPoolExecutor(1) if workers == 1 else ProcessPoolExecutor(workers, context, _begin_worker)
+    try:
+        yield executor, workers
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def basis_of(lab: Lab, results: Results | None) -> str:
+    if lab.preset != MY_STUDY or results is None:
+        return ""
+    return hashlib.sha256(
+        repr((results.analysis.changed(methods="joint"), results["joint"].estimates)).encode()
+    ).hexdigest()
+
+
+def replicate(
+    lab: Lab,
+    results: Results | None = None,
+    earlier: LabRun | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[LabRun]:
+    """The run so far, about once a second and at the end. It goes on from `earlier`, if that was the same study."""
+    scenarios, basis = scenarios_of(lab, results), basis_of(lab, results)
+    batches = [[scenario.empty.values] for scenario in scenarios]
+    if earlier and (earlier.lab.changed(replicates=lab.replicates), earlier.basis, earlier.version) == (
+        lab,
+        basis,
+        __version__,
+    ):
+        batches = [[scenario.values[: lab.replicates]] for scenario in earlier.scenarios]
+
+    def so_far() -> LabRun:
+        done = (replace(s.empty, values=np.concatenate(parts)) for s, parts in zip(scenarios, batches, strict=True))
+        return LabRun(lab, tuple(done), basis)
+
+    size = 1 if any(scenarios[0].analysis.samples(key) for key in scenarios[0].analysis.methods) else _BATCH
+    # Round by round through the scenarios, so that every table fills in evenly.
+    tasks = sorted(
+        (first, place) for place, parts in enumerate(batches) for first in range(len(parts[0]), lab.replicates, size)
+    )
+    started = told = time.monotonic()
+    if tasks:
+        with _cluster(scheduler) if scheduler else _local(workers or threads.CORES) as (executor, slots):
+            submitted = (
+                (place, executor.submit(scenarios[place].run, range(first, min(first + size, lab.replicates))))
+                for first, place in tasks
+            )
+            running = deque(islice(submitted, 3 * slots))
+            for done in range(1, len(tasks) + 1):
+                place, future = running.popleft()
+                batches[place].append(future.result())
+                running.extend(islice(submitted, 1))
+                if (now := time.monotonic()) - told > _SECONDS_BETWEEN_UPDATES:
+                    told, run = now, so_far()
+                    left = progress.time_left(now - started, done / len(tasks))
+                    progress.report(f"{run.share_done:.0%} of the replicates; {left}", run.share_done)
+                    yield run
+    yield so_far()
+
+
+def simulate(
+    results: Results | None = None, *, workers: int | None = None, scheduler: str | None = None, **options: Any
+) -> LabRun:
+    """Runs a simulation study with the options of `Lab`. The preset my-study needs `results` with a joint model."""
+    return deque(replicate(Lab.of(**options), results, None, workers, scheduler), 1)[0]

@@ -1,0 +1,135 @@
+"""A scenario: how to draw a cohort, how to analyse it, and what is true. Replicates use the real estimators."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from longsurv.data import generate
+from longsurv.data.lookalike import Lookalike
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Floats
+from longsurv.model.cohort import Cohort, Series
+from longsurv.model.errors import InputError
+from longsurv.model.lab import LEAD_IN, PRESETS, Lab, Replicates
+from longsurv.model.methods import MARKER_TERMS, METHODS, SUMMARY_TERMS
+from longsurv.model.options import declarations
+from longsurv.model.run import Results
+from longsurv.model.scenario import GaoScenario, NgwaScenario
+from longsurv.study.compare import Plan
+
+
+@dataclass(frozen=True)
+class Scenario:
+    draw: Callable[[np.random.Generator], Cohort]
+    analysis: Analysis
+    lead_in_only: tuple[str, ...]
+    seed: tuple[int, int]
+    empty: Replicates
+    """Its description, with no replicate yet."""
+
+    def cohort(self, replicate: int) -> tuple[Cohort, int]:
+        """And a seed for whatever samples from it."""
+        random = np.random.default_rng([*self.seed, replicate])
+        return self.draw(random), int(random.integers(2**62))
+
+    def run(self, replicates: range) -> Floats:
+        values = np.full((len(replicates), len(self.empty.terms), 4), np.nan)
+        for row, replicate in zip(values, replicates, strict=True):
+            cohort, seed = self.cohort(replicate)
+            analysis = self.analysis.model_copy(update={"seed": seed})
+            fits = {key: plan.fit(key) for plan in [Plan.of(cohort, analysis)] for key in analysis.methods}
+            if self.lead_in_only and len(early := _lead_in(cohort)):
+                plan = Plan.of(early, analysis.model_copy(update={"methods": self.lead_in_only}))
+                fits |= {key + LEAD_IN: plan.fit(key) for key in self.lead_in_only}
+            for cells, method, term in zip(row, self.empty.methods, self.empty.terms, strict=True):
+                if method in fits and (estimate := fits[method][term]).value is not None:
+                    cells[:] = estimate.value, estimate.se, estimate.lower, estimate.upper
+        return values
+
+
+def _lead_in(cohort: Cohort) -> Cohort:
+    visits, early = cohort.visits, cohort.visits.time <= cohort.tolerance
+    series = Series.of(visits.person[early], visits.time[early], visits.value[early], len(cohort))
+    return replace(cohort, visits=series).take(np.flatnonzero(series.counts))
+
+
+def _scenario(
+    lab: Lab,
+    draw: Callable[[np.random.Generator], Cohort],
+    analysis: Analysis,
+    truth: dict[str, float],
+    about: tuple[str, dict[str, float], str],
+    methods: tuple[str, ...],
+) -> Scenario:
+    """`about` is its name, parameters and sweep. If the marker has no effect, every term of it is truly 0."""
+    if not any(truth.get(term) for term in MARKER_TERMS):
+        truth = truth | dict.fromkeys(MARKER_TERMS, 0.0)
+    covariates = [term for term in truth if term not in MARKER_TERMS]
+    analysis = analysis.changed(methods=methods)
+    names = [(key, key) for key in analysis.methods] + [(key + LEAD_IN, key) for key in lab.lead_in_only]
+    # Only where the marker's mean is modelled does a covariate's true effect include its path through that mean.
+    columns = [
+        (
+            name,
+            term,
+            np.nan
+            if term in covariates and "level" in truth and truth["level"] and not METHODS[key].models_marker
+            else truth.get(term, np.nan),
+        )
+        for name, key in names
+        for term in (*METHODS[key].terms, *covariates)
+    ]
+    methods, terms, truths = zip(*columns, strict=True)
+    # Seeded by its parameters and not by its place, so that it gives the same cohorts in any study.
+    identity = int.from_bytes(hashlib.sha256(repr(sorted(about[1].items()) or about[0]).encode()).digest()[:8])
+    empty = Replicates(*about, methods, terms, np.array(truths, float), np.empty((0, len(columns), 4)))
+    return Scenario(draw, analysis, lab.lead_in_only, (lab.seed, identity), empty)
+
+
+def _generated(lab: Lab, sweep: str, values: dict[str, float]) -> Scenario:
+    generator = PRESETS[lab.preset].generator
+    assert generator is not None
+    settings, titles = generator.of(**values), declarations(generator)
+    varied = [name for name, options in lab.grids[0].items() if len(options) > 1] + [sweep] * bool(sweep)
+    name = ", ".join(f"{titles[key].title.lower()} {values[key]:g}" for key in varied) or "The scenario"
+    about = name[0].upper() + name[1:], {key: float(value) for key, value in settings}, sweep
+    if isinstance(settings, NgwaScenario):
+        truth = {"current": settings.current, "age": settings.age_effect, "sex": settings.sex_effect}
+        analysis = Analysis.of(adjust="age,sex", age="age", interval=settings.spacing)
+        return _scenario(lab, partial(generate.ngwa, settings), analysis, truth, about, lab.chosen_methods)
+    assert isinstance(settings, GaoScenario)
+    truth = {term: getattr(settings, term) for term in SUMMARY_TERMS} | {"x": settings.hazard_effect}
+    years = np.arange(min(int(settings.last_visit), 100) + 1)
+    analysis = Analysis.of(adjust="x", landmarks=years, update_times=years, cuts="none")
+    return _scenario(lab, partial(generate.gao, settings), analysis, truth, about, lab.chosen_methods)
+
+
+def _like(lab: Lab, results: Results) -> list[Scenario]:
+    fit = results["joint"]
+    if fit.failed:
+        raise InputError(f"There is no joint model to simulate from. {fit.messages[0].text}")
+    model = Lookalike.of(results.cohort, results.filled or results.analysis, fit)
+    cases = {"As fitted": (1, 1, 1), "No effect of variability": (1, 1, 0), "No effect of the marker": (0, 0, 0)}
+    scenarios = []
+    for name, kept in cases.items():
+        associations = model.associations * kept
+        # The methods for the current value have a truth here only when the marker does nothing.
+        methods = tuple(key for key in lab.chosen_methods if METHODS[key].terms == SUMMARY_TERMS or not any(kept))
+        truth = dict(zip(SUMMARY_TERMS, associations.tolist(), strict=True))
+        analysis = results.analysis.changed(bootstrap=None, same_subjects=False)
+        if methods:
+            scenarios.append(
+                _scenario(lab, model.with_associations(associations).draw, analysis, truth, (name, {}, ""), methods)
+            )
+    return scenarios
+
+
+def scenarios_of(lab: Lab, results: Results | None = None) -> list[Scenario]:
+    if PRESETS[lab.preset].generator:
+        return [_generated(lab, sweep, values) for sweep, values in lab.scenarios]
+    if results is None or "joint" not in results.fits:
+        raise InputError("Checking the methods on your own study needs a project with data.", "project")
+    return _like(lab, results)
