@@ -109,7 +109,7 @@ def advice(run: LabRun) -> Iterator[Block]:
             f"{best.coverage.value:.0%} of replicates, and it found the fitted effect in {best.rejection.value:.0%}.{also}"
         )
     else:
-        yield Headline("No method estimated the effect of variability well in a study like yours.")
+        yield Headline("No method estimated variability’s effect well in a study like yours.")
     header = "Method", "Verdict", "Bias", "Coverage, %", "False positives, %", "Failed"
     note = (
         "Bias and coverage are for variability, as fitted. False positives are for variability when it has no effect, "
