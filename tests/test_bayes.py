@@ -15,9 +15,9 @@ from longsurv.api import InputError
 from longsurv.engines.bayes import programs
 from longsurv.engines.bayes.cmdstan import find_cmdstan
 from longsurv.engines.bayes.sampler import PROGRAMS
-from longsurv.engines.joint.likelihood import Layout, Likelihood
+from longsurv.engines.joint.likelihood import Likelihood
 from longsurv.engines.joint.solution import natural
-from longsurv.estimators.joint import prepare
+from longsurv.estimators.joint_model import prepare
 from longsurv.model import progress
 from longsurv.model.errors import NotEstimable
 from longsurv.study.compare import Plan
@@ -29,6 +29,9 @@ needs_cmdstan = pytest.mark.skipif(not (os.environ.get("CI") or find_cmdstan()),
 
 def small_program(**options):
     data = simulated(2, subjects=12, lead_in=0, spacing=1, event_rate=0.6)
+    data = data.assign(
+        event=data.event * (1 + (data.id % 3 == 0) * ("competing_value" in options)), age=1 + data.id / 9
+    )
     results = api.fit(data, **PLAIN, adjust="x", cuts="1.5", methods="tdcm", **options)
     plan = Plan.of(results.cohort, results.analysis.changed(methods="joint"))
     problem = prepare(plan.cohort, plan.analysis, with_event=True).problem
@@ -41,7 +44,8 @@ def small_program(**options):
 def density_of(data, people):
     """The Stan program's log density with only these people in it."""
     per_person = "visits mean_time mean_value time_spread own_slope rss own_log_variance own_precision residual"
-    part = {name: data[name][people] for name in f"{per_person} x z event exposure".split()}
+    per_person += " x x_slope x_variance bend_mean bend_slope bend_cross bend_squares"
+    part = {name: data[name][people] for name in f"{per_person} z event exposure exposure_before".split()}
     part |= {"N": len(people), "piece_events": 0 * data["piece_events"]}
     model = stanli.Model(stan_file=PROGRAMS / "joint.stan", data=data | part)
     return lambda *parts: model.log_prob_grad(np.concatenate(parts))[0]
@@ -52,31 +56,33 @@ def log_prior(data, theta):
     return 2 * density_of(data, [0])(theta, np.zeros(3)) - density_of(data, [0, 0])(theta, np.zeros(6))
 
 
-def test_the_stan_density_integrates_to_the_engines_likelihood():
-    problem, data, thetas = small_program()
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"competing_value": 2, "spline_df": 2, "by_time": "x", "variance_covariates": "x", "age_scale": "age"}],
+)
+def test_the_stan_density_integrates_to_the_engines_likelihood(options):
+    problem, data, thetas = small_program(**options)
     nodes, weights = np.polynomial.hermite_e.hermegauss(13)
     grid = np.array(list(itertools.product(nodes, repeat=3)))
     log_weights = np.log(list(itertools.product(weights, repeat=3))).sum(axis=1) + (grid**2).sum(axis=1) / 2
-    layout, found, expected = Layout(problem), [], []
+    layout, found, expected = problem.layout, [], []
     densities = [density_of(data, [person]) for person in range(len(problem))]
     for theta in thetas:
         own = programs.to_likelihood(theta[None], layout)[0]
         integrals = [logsumexp([density(theta, point) for point in grid] + log_weights) for density in densities]
-        found.append(
-            sum(integrals) - len(problem) * log_prior(data, theta) + data["piece_events"] @ own[layout.log_hazards]
-        )
+        log_hazards = np.concatenate([own[part] for part in layout.baselines])
+        found.append(sum(integrals) - len(problem) * log_prior(data, theta) + data["piece_events"] @ log_hazards)
         expected.append(Likelihood(problem).evaluate(own, (49, 19))[0])
     assert found[0] - found[1] == pytest.approx(expected[0] - expected[1], abs=0.005)
 
 
 def test_gaos_priors_are_the_papers_in_the_datas_own_units():
     problem, data, thetas = small_program(priors="gao")
-    layout = Layout(problem)
+    layout = problem.layout
 
     def own_units(theta):
         parts = {
-            k: v[0]
-            for k, v in natural(programs.to_likelihood(theta[None], layout), problem, layout, np.ones(3, bool)).items()
+            k: v[0] for k, v in natural(programs.to_likelihood(theta[None], layout), problem, np.ones(3, bool)).items()
         }
         (a, b, c), sd = np.tanh(parts["atanh_correlation"]), np.exp(parts["log_sd"])
         covariance = np.array([[1, a, b], [a, 1, c], [b, c, 1]]) * np.outer(sd, sd)
@@ -146,7 +152,8 @@ def test_the_seed_fixes_the_draws_and_units_change_nothing():
 def test_chains_that_have_not_converged_give_no_estimate():
     results = api.fit(simulated(subjects=80), **PLAIN, methods="joint-bayes,rc-bayes", iterations=30, extend=2)
     for fit in results.fits.values():
-        assert fit.failed and "did not converge" in said(fit) and "chains of 60 draws" in said(fit)
+        assert fit.failed and "did not converge" in said(fit)
+    assert "chains of 60 draws" in said(results["rc-bayes"])
     assert np.isnan(numbers(results)).all() and api.report(results, ["Bayesian checks"]).sections
 
 

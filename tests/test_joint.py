@@ -4,7 +4,7 @@ from scipy.stats import multivariate_normal, norm
 
 from longsurv import api
 from longsurv.engines.joint.likelihood import Likelihood
-from longsurv.estimators.joint import prepare
+from longsurv.estimators.joint_model import prepare
 from longsurv.study.compare import Plan
 from support import PLAIN, said, simulated
 

@@ -156,7 +156,7 @@ def test_checking_the_methods_on_my_study(longsurv, pbc_file, pbc_results, tmp_p
         assert np.mean([cohort.event.sum() for cohort in cohorts]) == pytest.approx(140, rel=0.15)
         assert np.mean([len(cohort.visits.time) for cohort in cohorts]) == pytest.approx(1945, rel=0.12)
     longsurv("fit", pbc_file, *flags(PBC), "--methods", "tdcm", "--save", path := tmp_path / "study.longsurv")
-    options = ["--preset", "my-study", "--project", path, "--replicates", "50", "--methods", "joint,naive,tdcm"]
+    options = ["--preset", "my-study", "--project", path, "--replicates", "100", "--methods", "joint,naive,tdcm"]
     code, printed = longsurv("simulate", *options, "--save", path, "--out", tmp_path / "check.xlsx")
     assert (
         code == 0 and "use the joint model" in printed and "Naive summaries Finds effects that are not there" in printed
@@ -189,7 +189,7 @@ def test_each_report_is_written(preset, tmp_path):
             {"preset": "gao", "set": {"level_slope": "0.9", "level_variability": "-0.9", "slope_variability": "0.9"}},
             "cannot all hold",
         ),
-        ({"preset": "my-study"}, "needs a project with data"),
+        ({"preset": "my-study"}, "needs its data"),
     ],
 )
 def test_bad_studies_get_a_message(options, words):

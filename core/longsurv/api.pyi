@@ -9,6 +9,7 @@ from .study.fitting import fit as fit
 from .study.inputs import preview as preview
 from .study.inputs import read_tables as read_tables
 from .study.inputs import split_options as split_options
+from .study.joint import examine as examine
 from .study.lab.projects import generated_project as generated_project
 from .study.lab.projects import run_lab as run_lab
 from .study.lab.projects import save_cohort as save_cohort
@@ -21,11 +22,15 @@ from .study.output import report as report
 from .study.output import save_figure as save_figure
 from .study.output import to_frame as to_frame
 from .study.paper import variability as variability
+from .study.predict import forecast as forecast
+from .study.predict import predict as predict
 from .study.project_file import open_project as open_project
 from .study.project_file import save_project as save_project
 from .study.projects import compare as compare
 from .study.projects import comparison_results as comparison_results
 from .study.projects import design_preview as design_preview
+from .study.projects import examine_joint as examine_joint
+from .study.projects import joint_results as joint_results
 from .study.projects import overview as overview
 from .study.projects import paper_results as paper_results
 from .study.projects import tables_of as tables_of

@@ -8,6 +8,7 @@ from longsurv import api
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.examples import EXAMPLES
+from longsurv.model.joint_study import History, JointRun
 from longsurv.model.lab import Lab, LabRun
 from longsurv.model.preview import ColumnPreview, Preview, ValueCount
 from longsurv.model.project import Overview, Project
@@ -138,3 +139,24 @@ def generated_project(lab: Lab) -> Project:
 
 def save_cohort(lab: Lab, path: Path) -> None:
     api.save_cohort(lab, path)
+
+
+def examine_joint(project: Project) -> Iterator[JointRun]:
+    return api.examine_joint(project)
+
+
+def joint_section(project: Project, title: str) -> tuple[Block, ...]:
+    return _section(api.joint_results(project), project, title)
+
+
+def export_joint(project: Project, path: Path) -> None:
+    api.export(api.joint_results(project), path, **dict(project.presentation))
+
+
+def forecast(project: Project, who: str | History, source: Source | None) -> tuple[str, list[tuple[Block, ...]]]:
+    return api.forecast(project, who, source)
+
+
+def export_risks(project: Project, source: Source, path: Path) -> None:
+    horizon = project.examination.predict_for
+    api.export(api.predict(project, source, horizons=[horizon] if horizon else []), path)

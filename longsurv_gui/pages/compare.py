@@ -110,8 +110,6 @@ class ComparePage(StudyPage):
         self.edit("presentation", {"increment": with_entry(increments, term, self.increments[term].get())})
 
     def edit(self, part: str, values: dict[str, Any]) -> None:
-        if "adjust" in values:
-            values = self.document.project.analysis.adjusting_for(values["adjust"])
         if "priors" in values:
             # The presets are on different scales, so an edit to one means nothing in the other.
             values = values | dict.fromkeys(PRIOR_OPTIONS)

@@ -125,6 +125,8 @@ class StudyPage(QFrame):
 
     def edit(self, part: str, values: dict[str, Any]) -> None:
         self._failure = None
+        if "adjust" in values:
+            values = self.document.project.analysis.adjusting_for(values["adjust"])
         for name in values:
             self._invalid.pop(name, None)
         try:

@@ -9,8 +9,10 @@ from longsurv.model.project import Project
 from longsurv_gui.document import Document
 from longsurv_gui.filing import Filing
 from longsurv_gui.pages.compare import ComparePage
+from longsurv_gui.pages.joint import JointPage
 from longsurv_gui.pages.lab import LabPage
 from longsurv_gui.pages.paper import PaperPage
+from longsurv_gui.pages.predict import PredictPage
 from longsurv_gui.pages.review import Review
 from longsurv_gui.pages.study import StudyPage
 from longsurv_gui.widgets.basics import button, column, frame, label, row
@@ -27,12 +29,14 @@ class Workspace(QFrame):
         change = button("Change the import…", filing.change_import, "link")
         self.data = Review(document, change, button("Replace data…", filing.replace_data, "link"))
         self.compare, self.paper = ComparePage(document), PaperPage(document)
-        self.lab = LabPage(document)
+        self.joint, self.predict, self.lab = JointPage(document), PredictPage(document), LabPage(document)
+        self.predict.told.connect(self.told)
         self.lab.cohort_wanted.connect(filing.open_generated)
-        self._studies: list[StudyPage] = [self.compare, self.paper, self.lab]
+        self._studies: list[StudyPage] = [self.compare, self.joint, self.paper, self.lab]
         self.study: StudyPage = self.compare
         """The analysis that Run and Export act on."""
-        self.pages: dict[str, QWidget] = {"Data": self.data, **{study.title: study for study in self._studies}}
+        self.pages: dict[str, QWidget] = {"Data": self.data}
+        self.pages |= {page.title: page for page in (self.compare, self.joint, self.predict, self.paper, self.lab)}
         self._stack = QStackedWidget()
         self._tabs = {title: button(title, partial(self.show_page, title), "nav") for title in self.pages}
         for title, page in self.pages.items():

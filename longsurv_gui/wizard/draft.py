@@ -26,6 +26,8 @@ _NAMING_COLUMNS = (
     "subjects_id",
     "competing_event",
     "competing_followup",
+    "entry",
+    "age_scale",
 )
 _COUNTED = ("event", "competing_event", "test_column")
 _JOBS = ("wizard glance", "wizard hold", *(f"wizard {option}" for option in _COUNTED))

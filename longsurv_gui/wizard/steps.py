@@ -117,14 +117,28 @@ class ColumnsStep(_WithPreview):
         self.shape.setAccessibleName("Shape of the table")
         self.shape.edited.connect(self._reshape)
         self._picked_for: object = None
-        special: dict[str, Field] = {name: Choice() for name in (*_SHAPED[:4], "event", "followup", "origin")}
+        special: dict[str, Field] = {
+            name: Choice() for name in (*_SHAPED[:4], "event", "followup", "origin", "entry", "age_scale")
+        }
         special |= {"id": Several("Choose…"), "subjects_id": Several("The same"), "wide": Several("Choose…")}
         special |= {
             "time_unit": Choice({None: "Choose…", **_UNITS}),
             "followup_unit": Choice({None: "The same", **_UNITS}),
         }
         special["wide_times"] = Text("From their names; or 0, 6, 12; or date*")
-        names = "id", "subjects_id", *_SHAPED, "log_marker", "event", "followup", "time_unit", "followup_unit", "origin"
+        names = (
+            "id",
+            "subjects_id",
+            *_SHAPED,
+            "log_marker",
+            "event",
+            "followup",
+            "time_unit",
+            "followup_unit",
+            "origin",
+            "entry",
+            "age_scale",
+        )
         self.form = Form(ImportSpec, names, **special)
         self.form.edited.connect(draft.answer)
         self.covariates = Form(Analysis, ["adjust"], adjust=Several("Nothing yet"))
@@ -157,6 +171,8 @@ class ColumnsStep(_WithPreview):
             self.form.offer(name, everywhere, "Choose…")
         self.form.offer("subjects_id", glance.subjects.names if glance.subjects else ())
         self.form.offer("origin", [FIRST_VISIT, *everywhere], "Times already count from it")
+        self.form.offer("entry", everywhere, "Everyone at time zero")
+        self.form.offer("age_scale", everywhere, "No")
         tests = [count.value for count in draft.values.get("test_column", ()) if count.value != BLANK]
         self.form.offer("test", tests, "Choose…")
         hidden = set(_SHAPED) - set(_SHAPES[self.shape.get()][1]) | (set() if glance.subjects else {"subjects_id"})

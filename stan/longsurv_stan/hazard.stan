@@ -11,6 +11,6 @@ parameters {
 }
 model {
   vector[P] theta = centre + root * raw;
-  target += hazard(event, exposure, piece_events, theta[1:K], z * theta[K + 1:P]);
+  target += hazard(event[:, 1], exposure, piece_events, theta[1:K], z * theta[K + 1:P]);
   target += linear_priors(theta, normal_map, normal_offset, gamma_map, gamma_offset, gamma_shape);
 }

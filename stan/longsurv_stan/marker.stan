@@ -10,7 +10,9 @@ transformed data {
   // Nothing here depends on z, so it is integrated out, and the effects are their means given U.
   vector[N] z0 = rep_vector(0, N);
   vector[N] z1 = z0;
-  vector[3] gamma = rep_vector(0, 3);
+  vector[N] outcome_level = z0;
+  vector[N] outcome_slope = z0;
+  vector[N] outcome_variability = z0;
 }
 parameters {
   vector[P] raw;

@@ -9,6 +9,11 @@ vector loadings(vector spread) {
   return [sd[1], sd[2] * r[1], sd[3] * r[2], sd[2] * c[1], sd[3] * c[2] * r[3], sd[3] * c[2] * c[3]]';
 }
 
+// A hazard's loadings on the three standard normals, from its associations with (I, S, U).
+vector hazard_loadings(vector gamma, vector L) {
+  return [gamma[1] * L[2] + gamma[2] * L[3] + gamma[3] * L[1], gamma[1] * L[4] + gamma[2] * L[5], gamma[2] * L[6]]';
+}
+
 // The prior of `spread`, with its Jacobian: inverse Wishart if it has degrees of freedom, or else half-normal and LKJ.
 real spread_prior(vector spread, data vector sd_scale, data real lkj, data real wishart_df, data matrix wishart_root) {
   vector[3] log_c = -log(cosh(spread[4:6]));

@@ -29,7 +29,7 @@ class User:
 
     def wait(self):
         def is_idle():
-            return not self.window.engine.has() and self.workspace.study.is_drawn
+            return not self.window.engine.has() and self.workspace.study.is_drawn and self.workspace.predict.is_drawn
 
         self.qtbot.waitUntil(is_idle, timeout=180_000)
 

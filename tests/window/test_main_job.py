@@ -114,13 +114,14 @@ def test_variables_are_recoded_on_the_data_page(user):
     user.workspace.run()
     user.wait()
     assert user.workspace.counts["people"].text() == "158"
-    assert [row.cells[0] for row in user.shown("Full models")[0].rows[3:]] == ["Age: ≥50 vs <50", "Sex: f vs m"]
+    assert [row.cells[0] for row in user.shown("Full models")[0].rows[3:5]] == ["Age: ≥50 vs <50", "Sex: f vs m"]
     assert page.isVisible()
 
 
 def test_saving_replacing_and_recovering(user, pbc, tmp_path):
     page = user.open_example()
     user.click(page.run_button)
+    finding = user.shown("Overview")[0].text
     user.answers.append(Answer.Cancel)
     assert not user.window.close() and user.window.isVisible()
     user.answers.append(Answer.Save)
@@ -129,7 +130,7 @@ def test_saving_replacing_and_recovering(user, pbc, tmp_path):
     user.wait()
     assert user.window.welcome.isVisible() and recent_files() == [path]
     user.open(path)
-    assert "2.34" in user.shown("Overview")[0].text and not user.document.unsaved
+    assert "hazard ratio" in finding and user.shown("Overview")[0].text == finding and not user.document.unsaved
 
     pbc[pbc.id <= 200].to_csv(corrected := tmp_path / "corrected.csv", index=False)
     user.paths.append(corrected)

@@ -14,6 +14,8 @@ from longsurv.model.errors import InputError
 
 _COMMANDS = {
     "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
+    "joint": "Compare a joint model with its neighbours, check its fit, and judge its predictions.",
+    "predict": "Give each person in a file their risk, from a project’s joint model.",
     "variability": "Write the tables and figures of a paper on visit-to-visit variability.",
     "simulate": "Rerun the papers’ simulations, plan a study, or check the methods on your own.",
     "run": "Write the report of a saved project, with no window.",

@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from longsurv import api
-from longsurv.cli import fit, simulate, variability
+from longsurv.cli import fit, joint, simulate, variability
 from longsurv.cli.flags import add_output, check_outputs
 from longsurv.model.source import Source
 
 _STUDIES = {
     "fit": ("run", fit.finish),
+    "joint": ("joint", joint.finish),
     "variability": ("paper", variability.finish),
     "simulate": ("simulation", simulate.finish),
 }

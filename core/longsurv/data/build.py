@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from longsurv.data import defaults
 from longsurv.data.audit import Audit, finding
-from longsurv.data.clock import read_times
+from longsurv.data.clock import read_entries, read_times
 from longsurv.data.linked import Linked
-from longsurv.data.outcomes import read_outcomes, with_competing_columns
+from longsurv.data.outcomes import no_outcomes, read_outcomes, with_competing_columns
 from longsurv.data.plausibility import note_rare_levels, note_skew, outside_range
 from longsurv.data.shapes import laboratory_test, waves
 from longsurv.data.table import Table, unknown_column
@@ -76,14 +77,6 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _resolution(values: Floats) -> float:
-    distinct = np.unique(values[~np.isnan(values)])
-    gaps = np.diff(distinct)
-    # Values that differ only by floating-point noise are one value.
-    gaps = gaps[gaps > 1e-13 * abs(distinct[1:])]
-    return float(np.median(gaps)) if len(gaps) else 0.0
-
-
 def _one_per_time(
     person: Ints, time: Floats, value: Floats, rows: Ints, rule: str, audit: Audit
 ) -> tuple[Ints, Floats, Floats]:
@@ -123,20 +116,23 @@ def _build(
     updated: Collection[str],
     codes: Collection[str],
     screened: bool,
+    with_outcomes: bool = True,
 ) -> Cohort:
     _check_names(tables, spec, keys)
     audit = Audit()
     linked = Linked(tables, spec, keys, audit)
     parts = waves(linked.visits.table, spec, audit)
-    times, exit_time = read_times(linked, [wave.time for wave in parts], spec)
+    clocks = [wave.time for wave in parts]
+    times = read_times(linked, clocks, (spec.followup, "followup") if with_outcomes else None, spec)
     person = _joined([linked.visits.person[wave.positions] for wave in parts])
-    time = _joined([when[wave.positions] for wave, when in zip(parts, times, strict=True)])
+    time = _joined([when[wave.positions] for wave, when in zip(parts, times, strict=False)])
     value = _joined([linked.visits.numbers.read(wave.values) for wave in parts])
     rows = _joined([wave.values.rows for wave in parts])
-    outcomes = read_outcomes(linked, times[0], exit_time, spec, audit)
-    if spec.competing_event:
-        outcomes = with_competing_columns(outcomes, linked, [wave.time for wave in parts], spec, audit)
-    variables = Variables(linked, np.zeros(len(times[0])) if spec.wide else times[0], spec, audit)
+    start = read_entries(linked, clocks, spec)
+    outcomes = read_outcomes(linked, times[0], times[-1], spec, audit) if with_outcomes else no_outcomes(len(linked))
+    if spec.competing_event and with_outcomes:
+        outcomes = with_competing_columns(outcomes, linked, clocks, spec, audit)
+    variables = Variables(linked, np.zeros(len(times[0])) if spec.wide else times[0], start, spec, audit)
     covariates = {key: variables.covariate(key, key in updated, key in codes) for key in keys}
 
     sieve = _Sieve(linked, person, rows, audit)
@@ -146,8 +142,12 @@ def _build(
     sieve.drop_people(outcomes.disputed, "Outcome differs between rows", card=False)
     sieve.drop_people(np.isnan(outcomes.exit), "No exit time")
     sieve.drop_people(np.isnan(outcomes.status), "No status", card=False)
+    age = variables.age_at_zero(spec.age_scale) if spec.age_scale else np.zeros(len(linked))
+    sieve.drop_people(np.isnan(start + age), "No entry time or age")
     if screened:
-        sieve.drop_people(outcomes.exit <= NEAR_TIE, "No follow-up: exit at or before time 0")
+        sieve.drop_people(
+            outcomes.exit <= start + NEAR_TIE, f"No follow-up: exit at or before {'entry' if spec.entry else 'time 0'}"
+        )
     sieve.drop_rows(np.isnan(value), "No marker value")
     sieve.drop_rows(np.isnan(time), "No visit time")
     implausible = outside_range(spec.marker_name, value, rows, spec, audit)
@@ -163,7 +163,7 @@ def _build(
     if screened:
         sieve.drop_incomplete(covariates)
 
-    resolution = pool().submit(_resolution, np.where(implausible, np.nan, value))
+    resolution = pool().submit(defaults.resolution, np.where(implausible, np.nan, value))
     order = time_order(person, np.where(sieve.measurements, time, np.nan))
     if spec.log_marker and (bad := sieve.measurements & (value <= 0)).any():
         raise InputError(
@@ -184,7 +184,7 @@ def _build(
         np.empty(0, np.int64),
         "Kept as it is. Check the time unit.",
         "time_unit",
-        count=int((outcomes.exit[kept] > _LONGEST_LIFE).sum()),
+        count=int(with_outcomes * (outcomes.exit[kept] > _LONGEST_LIFE).sum()),
         warn=True,
     )
     covariates = {key: covariate.take(kept) for key, covariate in covariates.items()}
@@ -192,11 +192,14 @@ def _build(
         if key not in codes:
             note_rare_levels(key, covariate, audit)
     marker = name_of(spec.marker_name, parts[0].values, spec)
+    delayed = (start + age)[kept] if spec.entry or spec.age_scale else None
     return Cohort(
         ids=linked.ids[kept],
-        exit=outcomes.exit[kept],
+        exit=(outcomes.exit + age)[kept],
         status=outcomes.status[kept].astype(np.int64),
-        visits=Series.of((sieve.people.cumsum() - 1)[person], time, value, len(kept)),
+        visits=Series.of(
+            (sieve.people.cumsum() - 1)[person], time + age[person] if spec.age_scale else time, value, len(kept)
+        ),
         marker=replace(marker, label=spec.label.get(marker.key, marker.key)) if spec.wide else marker,
         resolution=resolution.result(),
         log_marker=spec.log_marker,
@@ -205,6 +208,8 @@ def _build(
         flow=tuple(audit.flow),
         findings=tuple(sorted(dict.fromkeys(audit.findings), key=lambda card: card.level != "warning")),
         inputs={table.name: table.digest for table in tables},
+        start=delayed,
+        origin=0.0 if delayed is None else float(np.floor(delayed.min())),
     )
 
 
@@ -220,6 +225,28 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
 def read_everyone(tables: Sequence[Table], spec: ImportSpec, keys: Sequence[str], codes: Collection[str]) -> Cohort:
     """For an exposure window, which does its own screening: visits after exit and missing covariates are still there.
 
-    The `codes`, such as clusters, may have any number of levels.
+    The `codes`, such as clusters, may have any number of levels. Times count from each person's entry.
     """
-    return _build(tables, spec, keys, keys, codes, screened=False)
+    cohort = _build(tables, spec.changed(age_scale=None), keys, keys, codes, screened=False)
+    if (start := cohort.start) is None:
+        return cohort
+
+    def from_entry(series: Series) -> Series:
+        return replace(series, time=series.time - start[series.person])
+
+    covariates = {
+        key: replace(own, history=own.history and from_entry(own.history)) for key, own in cohort.covariates.items()
+    }
+    return replace(
+        cohort,
+        visits=from_entry(cohort.visits),
+        exit=cohort.exit - start,
+        covariates=covariates,
+        start=None,
+        origin=0.0,
+    )
+
+
+def read_histories(tables: Sequence[Table], spec: ImportSpec, keys: Sequence[str]) -> Cohort:
+    """People with no outcome yet; their exit is a stand-in."""
+    return _build(tables, spec, keys, (), (), screened=True, with_outcomes=False)

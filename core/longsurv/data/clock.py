@@ -40,9 +40,14 @@ def _origins(linked: Linked, part: Part, column: Column, values: Floats) -> Floa
     return greatest
 
 
-def read_times(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) -> tuple[list[Floats], Floats]:
-    """Each column of visit times, and the exit times, row by row. Numbers count from time zero if it is a date."""
-    columns = [*((linked.visits, column) for column in visit_times), linked.find(spec.followup, "followup")]
+def read_times(
+    linked: Linked, visit_times: Sequence[Column], own: tuple[str, str] | None, spec: ImportSpec
+) -> list[Floats]:
+    """Row by row: each column of visit times, then a column about people, named with its option.
+
+    Numbers count from time zero if that is a date.
+    """
+    columns = [*((linked.visits, column) for column in visit_times), *([linked.find(*own)] if own else [])]
     if spec.origin not in (None, FIRST_VISIT):
         columns.append(linked.find(spec.origin or "", "origin"))
     exit_at = len(visit_times)
@@ -50,7 +55,7 @@ def read_times(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) 
     dates = iter(read_dates([column for (_, column), is_date in zip(columns, dated, strict=True) if is_date], spec))
     values = []
     for place, (part, column) in enumerate(columns):
-        unit = (spec.followup_unit if place == exit_at else None) or spec.time_unit
+        unit = (spec.followup_unit if place == exit_at and own and own[1] == "followup" else None) or spec.time_unit
         if dated[place]:
             values.append(next(dates))
         elif unit is None:
@@ -85,4 +90,12 @@ def read_times(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) 
             values[place] = in_years(days, "days")
         elif spec.origin is not None and not zero_is_date:
             values[place] = values[place] - zero[part.person]
-    return values[:exit_at], values[exit_at]
+    return values
+
+
+def read_entries(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) -> Floats:
+    """When each person came under observation, in years from time zero; NaN if unknown."""
+    if spec.entry is None:
+        return np.zeros(len(linked))
+    entries = read_times(linked, visit_times, (spec.entry, "entry"), spec)[-1]
+    return np.maximum(extremes(linked.find(spec.entry, "entry")[0].person, entries, len(linked))[0], 0)

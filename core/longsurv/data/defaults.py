@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from longsurv.data.lines import third_visit_times
-from longsurv.model.cohort import Cohort
+from longsurv.model.arrays import Floats
+from longsurv.model.cohort import EVENT, Cohort
 
 _MOST_LANDMARKS = 9
 _MOST_PIECES = 7
@@ -18,13 +19,14 @@ def landmarks(cohort: Cohort) -> tuple[float, ...]:
     lined = np.isfinite(third)
     if not lined.any():
         return (0.0,)
-    times = np.sort(np.maximum(third[lined], 0))
+    times = np.sort(third[lined])
     ready = np.searchsorted(times, times, "right") - np.searchsorted(np.sort(cohort.exit[lined]), times, "right")
-    enough = 2 * ready >= len(cohort) - np.searchsorted(np.sort(cohort.exit), times, "right")
+    entered, left = (np.searchsorted(np.sort(ends), times, "right") for ends in (cohort.risk_start, cohort.exit))
+    enough = 2 * ready >= entered - left
     first = float(times[enough.argmax()] if enough.any() else np.median(times))
     last = float(np.quantile(cohort.exit[cohort.event], 0.8)) if cohort.event.any() else first
     # However short the span, landmarks closer than a fiftieth of follow-up would repeat one another.
-    finest = float(np.median(cohort.exit)) / 50
+    finest = float(np.median(cohort.exit - cohort.risk_start)) / 50
     for power in range(math.floor(math.log10(finest)), 300):
         for step in (factor * 10.0**power for factor in (1, 2, 2.5, 5)):
             low, high = math.ceil(first / step - 1e-6), math.floor(last / step + 1e-6)
@@ -33,9 +35,9 @@ def landmarks(cohort: Cohort) -> tuple[float, ...]:
     raise AssertionError
 
 
-def cuts(cohort: Cohort) -> tuple[float, ...]:
+def cuts(cohort: Cohort, status: int = EVENT) -> tuple[float, ...]:
     """Quantiles of the event times, in as many pieces as leave enough events in each."""
-    times = np.sort(cohort.exit[cohort.event])
+    times = np.sort(cohort.exit[cohort.status == status])
     for pieces in range(min(_MOST_PIECES, len(times) // _EVENTS_PER_PIECE), 1, -1):
         found = np.quantile(times, np.arange(1, pieces) / pieces)
         below = np.searchsorted(times, found + cohort.tolerance)
@@ -49,7 +51,7 @@ def interval(cohort: Cohort) -> float:
     visits = cohort.visits
     gaps = np.diff(visits.time)[np.diff(visits.person) == 0]
     if not len(gaps):
-        return float(np.median(cohort.exit)) / 4
+        return float(np.median(cohort.exit - cohort.risk_start)) / 4
     quarter = float(np.median(gaps)) / 4
     exams = np.unique(np.append(visits.time[visits.time > 0], 0))
     apart = np.diff(exams)
@@ -59,3 +61,12 @@ def interval(cohort: Cohort) -> float:
         if abs(exams - places * spacing).max() <= cohort.tolerance:
             return spacing
     return quarter
+
+
+def resolution(values: Floats) -> float:
+    """The median gap between distinct values; 0 if there is only one."""
+    distinct = np.unique(values[~np.isnan(values)])
+    gaps = np.diff(distinct)
+    # Values that differ only by floating-point noise are one value.
+    gaps = gaps[gaps > 1e-13 * abs(distinct[1:])]
+    return float(np.median(gaps)) if len(gaps) else 0.0

@@ -20,6 +20,8 @@ class Design:
 
 def levels_present(covariate: Covariate) -> list[int]:
     """The reference first. If nobody has that level, the first that somebody has takes its place."""
+    if covariate.coded:
+        return list(covariate.coded)
     values = covariate.baseline if covariate.history is None else np.append(covariate.baseline, covariate.history.value)
     present = np.flatnonzero(np.bincount(values[~np.isnan(values)].astype(np.int64))).tolist()
     return sorted(present, key=lambda level: level != covariate.reference)
@@ -63,7 +65,7 @@ def design(
             found = latest(history.offsets, history.time, person, at + cohort.tolerance)
             values = np.where(found < 0, values, history.value[found])
         if at is not None and key in ageing:
-            values = values + at
+            values = values + at - cohort.risk_start[person]
         for level in _terms(covariate).values():
             next(columns)[:] = values if level is None else values == level
     return Design(terms, x)

@@ -42,11 +42,13 @@ def _ranges(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
 
 
 def from_visits(cohort: Cohort, visits_needed: int = 1) -> Intervals:
-    """An interval from each visit, or from 0 for the last one before it."""
+    """An interval from each visit, or from entry for the last one before it."""
     visits, everyone = cohort.visits, np.arange(len(cohort))
-    first = np.maximum(latest_visit(cohort, everyone, np.zeros(len(cohort))), visits.offsets[:-1] + visits_needed - 1)
+    first = np.maximum(latest_visit(cohort, everyone, cohort.risk_start), visits.offsets[:-1] + visits_needed - 1)
     person, visit = _ranges(first, np.maximum(visits.offsets[1:] - first, 0))
-    return _end_to_end(cohort, person, np.maximum(visits.time[visit], 0), visit, visit - first[person])
+    return _end_to_end(
+        cohort, person, np.maximum(visits.time[visit], cohort.risk_start[person]), visit, visit - first[person]
+    )
 
 
 def places_among(cohort: Cohort, times: Floats, ready: Floats) -> tuple[Ints, Ints]:

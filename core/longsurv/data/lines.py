@@ -21,10 +21,10 @@ def last_visits(cohort: Cohort) -> Ints:
 
 
 def third_visit_times(cohort: Cohort) -> Floats:
-    """Infinite for people with fewer."""
+    """Or their entry, if that is later; infinite for people with fewer."""
     visits = cohort.visits
     third = np.minimum(visits.offsets[:-1] + VISITS_FOR_A_LINE - 1, last_visits(cohort))
-    return np.where(visits.counts >= VISITS_FOR_A_LINE, visits.time[third], np.inf)
+    return np.where(visits.counts >= VISITS_FOR_A_LINE, np.maximum(visits.time[third], cohort.risk_start), np.inf)
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,15 @@ class Lines:
     sums: Floats
     """A column per line: visits, mean time, mean value, spread of time, slope and RSS."""
     floored: Flags
+    origin: float
 
     @property
     def summaries(self) -> Floats:
         """A row per line: level, slope and variability. Needs three visits."""
         visits, mean_time, mean_value, _, slope, rss = self.sums
-        return np.column_stack([mean_value - slope * mean_time, slope, np.log(np.maximum(rss / (visits - 2), 1e-300))])
+        return np.column_stack(
+            [mean_value - slope * (mean_time - self.origin), slope, np.log(np.maximum(rss / (visits - 2), 1e-300))]
+        )
 
 
 def lines_through(cohort: Cohort, visit: Ints, resolution: float) -> Lines:
@@ -49,4 +52,4 @@ def lines_through(cohort: Cohort, visit: Ints, resolution: float) -> Lines:
     floor = np.maximum(sums[0] - 2, 0) * step**2 / 12
     floored = (sums[5] <= floor) & (sums[0] >= VISITS_FOR_A_LINE)
     sums[5] = np.maximum(sums[5], floor)
-    return Lines(sums, floored)
+    return Lines(sums, floored, cohort.origin)

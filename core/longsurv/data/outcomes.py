@@ -14,6 +14,8 @@ from longsurv.model.cohort import CENSORED, COMPETING, EVENT, NEAR_TIE
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
 
+_FAR_OFF = 1000.0
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -115,7 +117,7 @@ def with_competing_columns(
     """A competing event counts if it comes before the event, or by the time of censoring."""
     own = {"event": spec.competing_event, "followup": spec.competing_followup, "event_value": spec.competing_value}
     second = spec.changed(**own, competing_event=None, competing_followup=None, competing_value=())
-    times, exit_time = read_times(linked, visit_times, second)
+    *times, exit_time = read_times(linked, visit_times, (second.followup, "followup"), second)
     other = read_outcomes(linked, times[0], exit_time, second, audit)
     lead = main.exit - other.exit
     first = (other.status == EVENT) & np.where(main.status == EVENT, lead > NEAR_TIE, lead >= -NEAR_TIE)
@@ -124,3 +126,7 @@ def with_competing_columns(
     audit.findings += finding("Competing events after censoring", np.empty(0, np.int64), rule, count=int(late.sum()))
     exit, status = np.where(first, other.exit, main.exit), np.where(first, COMPETING, main.status)
     return Outcomes(exit, status, main.disputed | other.disputed, main.name)
+
+
+def no_outcomes(people: int) -> Outcomes:
+    return Outcomes(np.full(people, _FAR_OFF), np.zeros(people), np.zeros(people, bool), "")

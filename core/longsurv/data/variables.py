@@ -51,9 +51,9 @@ def new_moment(person: Ints, time: Floats) -> Flags:
 
 
 class Variables:
-    def __init__(self, linked: Linked, visit_time: Floats, spec: ImportSpec, audit: Audit) -> None:
+    def __init__(self, linked: Linked, visit_time: Floats, start: Floats, spec: ImportSpec, audit: Audit) -> None:
         self._linked, self._spec, self._audit = linked, spec, audit
-        self._visit_time = visit_time
+        self._visit_time, self._start = visit_time, start
         self._orders: dict[tuple[int, bool], tuple[Ints, Floats, Floats]] = {}
 
     def _locate(self, key: str, option: str) -> tuple[Part, Column, Ints | None]:
@@ -67,7 +67,7 @@ class Variables:
         """A table's rows in time order, up to baseline unless `updated`; their times; and each person's baseline."""
         if (key := (id(part), updated)) not in self._orders:
             time = self._visit_time if part is self._linked.visits else np.zeros(len(part.person))
-            baseline = np.fmax(extremes(part.person, time, len(self._linked))[0], 0) + NEAR_TIE
+            baseline = np.fmax(extremes(part.person, time, len(self._linked))[0], np.nan_to_num(self._start)) + NEAR_TIE
             rows = np.arange(len(time)) if updated else np.flatnonzero(time <= baseline[part.person])
             order = rows[time_order(part.person[rows], time[rows])]
             self._orders[key] = order, time[order], baseline
@@ -136,6 +136,18 @@ class Variables:
             f"“{key}” has no level “{wanted}”. Its levels are: {', '.join(covariate.levels)}.", "reference"
         )
 
+    def age_at_zero(self, key: str) -> Floats:
+        """A column that changes within people is the age at each visit."""
+        covariate, found = self._read(key, "age_scale", updated=True)
+        if found:
+            raise InputError(f"“{key}” is not a number of years.", "age_scale")
+        history = covariate.history
+        if history is None or not history.changes:
+            return covariate.baseline
+        ages, first = np.full(len(self._linked), np.nan), history.offsets[:-1][history.counts > 0]
+        ages[history.counts > 0] = history.value[first] - history.time[first]
+        return ages
+
     def satisfies(self, condition: str) -> Flags:
         """Nobody satisfies a condition on a value that they lack."""
         if not (match := _CONDITION.fullmatch(condition)):
@@ -189,4 +201,6 @@ def standardised(covariate: Covariate) -> Covariate:
     mean, sd = known.mean(), float(known.std(ddof=1))
     history = covariate.history and replace(covariate.history, value=(covariate.history.value - mean) / sd)
     name = replace(name, unit=f"SD of {sd:.3g} {name.unit}".strip())
-    return replace(covariate, name=name, baseline=(covariate.baseline - mean) / sd, history=history)
+    return replace(
+        covariate, name=name, baseline=(covariate.baseline - mean) / sd, history=history, scaling=(float(mean), sd)
+    )

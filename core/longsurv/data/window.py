@@ -41,9 +41,7 @@ def _age(covariate: Covariate, start: Floats, end: Floats, tolerance: float) -> 
     if covariate.levels:
         raise InputError(f"“{covariate.name.key}” is not a number of years.", "age_column")
     age, recorded = _as_at(covariate, end, tolerance, exactly=False)
-    history = covariate.history
-    changes = history is not None and ((np.diff(history.value) != 0) & (np.diff(history.person) == 0)).any()
-    return age + start - (recorded if changes else 0)
+    return age + start - (recorded if covariate.history and covariate.history.changes else 0)
 
 
 def _denoised(values: Floats, scale: float) -> Floats:

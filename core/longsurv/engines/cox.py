@@ -1,7 +1,6 @@
 """Cox regression: (start, stop] rows, strata, weights, Efron's and Breslow's ties, and the sandwich variance."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -26,6 +25,11 @@ def product_limit(at: Floats, failures: Floats, start: Floats, stop: Floats) -> 
     times, counts = np.unique(failures, return_counts=True)
     at_risk = np.searchsorted(np.sort(start), times) - np.searchsorted(np.sort(stop), times)
     return np.append(1.0, np.cumprod(1 - counts / np.maximum(at_risk, counts)))[np.searchsorted(times, at)]
+
+
+def uncensored(at: Floats, exit: Floats, censored: Flags) -> Floats:
+    """The chance of not being censored before each time. Whoever fails at a time cannot be censored at it too."""
+    return product_limit(at, exit[censored], np.zeros(len(exit)), np.where(censored, exit, np.nextafter(exit, 0)))
 
 
 @dataclass(frozen=True)
@@ -157,18 +161,14 @@ class FineGrayModel(CoxModel):
         zeros, self._extended = np.zeros(len(exit)), np.append(np.arange(len(exit)), np.flatnonzero(competing))
         exit = merge_near_ties(exit, exit, exit)
         censored = ~event & ~competing
-        # Whoever fails at a time is no longer there to be censored at it.
-        uncensored = partial(
-            product_limit, failures=exit[censored], start=zeros, stop=np.where(censored, exit, np.nextafter(exit, 0))
-        )
         ends = np.full(competing.sum(), exit.max())
         super().__init__(
             *(np.append(zeros, exit[competing]), np.append(exit, ends), np.append(event, ends < 0), x[self._extended]),
             strata=None if strata is None else strata[self._extended],
-            weights=np.append(zeros + 1, 1 / uncensored(exit[competing])),
+            weights=np.append(zeros + 1, 1 / uncensored(exit[competing], exit, censored)),
             ties=ties,
         )
-        self._lingering, self._fading = self.rows >= len(exit), uncensored(self.times)
+        self._lingering, self._fading = self.rows >= len(exit), uncensored(self.times, exit, censored)
 
     def _risk_sets(self, eta: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
         usual, shift = super()._risk_sets(eta, risk, weights * ~self._lingering)

@@ -8,6 +8,7 @@ ESTIMATORS: dict[str, Estimator] = {
     "joint-bayes": bayes.JOINT,
     "rc": calibration.CALIBRATION,
     "rc-bayes": bayes.CALIBRATION,
+    "rc-risk-set": calibration.RISK_SET,
     "landmark": summaries.LANDMARK,
     "td-cox": summaries.UPDATED,
     "naive": summaries.NAIVE,

@@ -46,7 +46,7 @@ def everyone(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
     return {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Estimator:
     """Its functions get an analysis whose defaults have been filled in."""
 
@@ -56,6 +56,8 @@ class Estimator:
     """The people whom it cannot use, by reason. Cheap."""
     rows: Callable[[Cohort, Analysis, Fit], Rows] | None = None
     """The rows of the regression behind a fit, for its checks and for R."""
+    lacks: Callable[[Analysis], str | None] = lambda _: None
+    """Why it cannot fit this form of model."""
 
 
 def named(term: Term) -> str:

@@ -2,49 +2,46 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from longsurv.engines.bayes import programs
-from longsurv.engines.joint.likelihood import Layout
 from longsurv.engines.joint.problem import Problem
 from longsurv.engines.joint.solution import natural
-from longsurv.estimators import joint
-from longsurv.estimators.base import Estimator, few_events
+from longsurv.estimators.base import Estimator
 from longsurv.estimators.calibration import rows_behind, second_stage
+from longsurv.estimators.joint import about_hazards
+from longsurv.estimators.joint_model import Model, parameter_terms, prepare, redundant_columns, summaries_of
 from longsurv.estimators.posterior import Parts, coefficient_prior_sd, describe_priors, draw, normal_density
-from longsurv.estimators.predictive import predictive_checks
+from longsurv.estimators.predictive import REPLICATES, predictive_checks
 from longsurv.estimators.regression import judged
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Fit, Term
+from longsurv.model.fit import Fit
 from longsurv.model.methods import SUMMARY_TERMS
 
 _ALL = np.ones(3, bool)
 _BACK = {"log_sd": np.exp, "log_hazard": np.exp, "atanh_correlation": np.tanh}
 
 
-def _parts(model: joint.Model, analysis: Analysis, theta: Floats) -> Parts:
-    layout = Layout(model.problem)
-    values = natural(programs.to_likelihood(theta.reshape(-1, layout.size), layout), model.problem, layout, _ALL)
-    named = joint.parameter_terms(model, analysis)
-    if layout.has_survival:
-        named |= {
-            "gamma": ("ratio", [Term(name) for name in SUMMARY_TERMS]),
-            "alpha": ("ratio", list(model.hazard.terms)),
-        }
+def _parts(model: Model, theta: Floats) -> Parts:
+    layout = model.problem.layout
+    values = natural(programs.to_likelihood(theta.reshape(-1, layout.size), layout), model.problem, _ALL)
     parts: Parts = {}
-    for name, (part, terms) in named.items():
-        draws = _BACK.get(name, np.positive)(values[name]).reshape(*theta.shape[:2], len(terms))
+    for name, (part, terms) in parameter_terms(model).items():
+        draws = _BACK.get(name.removeprefix("competing "), np.positive)(values[name]).reshape(
+            *theta.shape[:2], len(terms)
+        )
         before = parts.get(part, ((), draws[:, :, :0]))
         parts[part] = (*before[0], *terms), np.concatenate([before[1], draws], axis=2)
     return parts
 
 
 def _ratio_prior(problem: Problem, analysis: Analysis) -> Callable[[Floats], Floats]:
-    root = np.linalg.inv(programs.association_map(problem, analysis) @ problem.to_own_units.T)
-    return normal_density(np.append(np.linalg.norm(root, axis=1), coefficient_prior_sd(problem.z, analysis)))
+    root = np.linalg.inv(programs.association_map(problem, analysis) @ problem.scale.to_own_units.T)
+    return normal_density(np.append(np.linalg.norm(root, axis=1), coefficient_prior_sd(problem.causes[0].z, analysis)))
 
 
 def _spread_prior(problem: Problem, analysis: Analysis) -> Callable[[Floats], Floats]:
@@ -57,23 +54,21 @@ def _spread_prior(problem: Problem, analysis: Analysis) -> Callable[[Floats], Fl
         return lambda sd: variance.pdf(sd**2) * 2 * sd.clip(0)
     # The level's prior is at the mean time, so its SD at time 0 depends on the slope's and on their correlation.
     random = np.random.default_rng(0)
-    sds = abs(random.normal(0, prior["spread_sd"], (3, 200_000))) * np.diag(problem.to_own_units)[:, None]
+    sds = abs(random.normal(0, prior["spread_sd"], (3, 200_000))) * np.diag(problem.scale.to_own_units)[:, None]
     correlation = 2 * random.beta(prior["lkj"] + 0.5, prior["lkj"] + 0.5, sds.shape[1]) - 1
-    drift = sds[1] * problem.time_mean
+    drift = sds[1] * (problem.scale.time_mean - problem.scale.origin)
     sds[0] = np.sqrt(sds[0] ** 2 - 2 * correlation * sds[0] * drift + drift**2)
     densities = [stats.rv_histogram(np.histogram(values, 60), density=False).pdf for values in sds]
     return lambda sd: np.column_stack([density(column) for density, column in zip(densities, sd.T, strict=True)])
 
 
 def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
-    model = joint.prepare(cohort, analysis, with_event)
+    model = prepare(cohort, analysis, with_event)
     problem = model.problem
-    drawn = draw(programs.subject_program(problem, analysis), analysis, lambda theta: _parts(model, analysis, theta))
-    theta = drawn.sample.theta
-    checks = {}
-    if drawn.converged:
-        rows = programs.to_likelihood(theta.reshape(-1, theta.shape[2]), Layout(problem))
-        checks = predictive_checks(cohort, model, np.array(analysis.cuts or ()), rows, analysis.seed)
+    drawn = draw(programs.subject_program(problem, analysis), analysis, lambda theta: _parts(model, theta))
+    thetas = programs.to_likelihood(drawn.sample.theta.reshape(-1, problem.layout.size), problem.layout)
+    some = thetas[np.linspace(0, len(thetas) - 1, REPLICATES).astype(int)]
+    checks = predictive_checks(cohort, model, some, analysis.seed) if drawn.converged else {}
     priors = describe_priors(analysis, marker=True, hazard=with_event)
     if with_event:
         posterior = drawn.posterior("", "ratio", _ratio_prior(problem, analysis), priors, checks)
@@ -83,20 +78,18 @@ def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
     if not drawn.converged:
         return Fit("", ratios, messages=(drawn.verdict,), posteriors=(posterior,))
 
-    effects = (problem.to_own_units @ drawn.sample.effects.reshape(3, -1)).T
-    marker = drawn.parts["marker"][1].mean(axis=(0, 1))
     basis = "all visits and the outcome" if with_event else "all visits"
-    summaries = joint.own_summaries(model, marker[:3], marker[3:], effects, basis)
+    summaries = summaries_of(model, thetas.mean(axis=0), drawn.sample.effects.reshape(3, -1), basis)
     if with_event:
-        events = int(cohort.event.sum())
-        refused = [message for _, message in judged(model.hazard, cohort.event, joint.redundant_columns(problem.z))]
-        messages = (*refused, *model.messages, *few_events(events, len(ratios)))
-        spread = dict(zip(SUMMARY_TERMS, drawn.parts["spread"][1].mean(axis=(0, 1)).tolist(), strict=True))
-        fit = Fit(
-            "", ratios, len(cohort), events, len(cohort.visits.time), messages, spread=spread, summaries=summaries
+        refused = [text for _, text in judged(model.hazards[0], cohort.event, redundant_columns(problem.causes[0].z))]
+        counts, messages = (
+            (len(cohort), int(cohort.event.sum()), len(cohort.visits.time)),
+            (*refused, *model.messages, *about_hazards(model)),
         )
+        spread = dict(zip(SUMMARY_TERMS, drawn.parts["spread"][1].mean(axis=(0, 1)).tolist(), strict=True))
+        fit = Fit("", ratios, *counts, messages, spread=spread, summaries=summaries)
     else:
-        fit = second_stage(cohort, analysis, model, effects, _ALL, summaries)
+        fit = second_stage(cohort, analysis, model, summaries, _ALL)
         # A Cox second stage has no chains of its own, so it shows the worst of stage one's.
         rhat, ess, _ = np.array(list(drawn.diagnostics.values())).T
         worst = (e if e.rhat else replace(e, ess=float(ess.min()), rhat=float(rhat.max())) for e in fit.estimates)
@@ -107,5 +100,20 @@ def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
     )
 
 
-JOINT = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=True))
-CALIBRATION = Estimator(lambda cohort, analysis: _sampled(cohort, analysis, with_event=False), rows=rows_behind)
+def _lacks(analysis: Analysis, with_event: bool) -> str | None:
+    wanted = {
+        "a model without the random slope": analysis.intercept_only,
+        "constant variance": analysis.constant_variance,
+    }
+    if with_event:
+        wanted["association through the current value"] = analysis.association == "current"
+        wanted |= {
+            "terms left out": bool(analysis.leave_out),
+            f"a {analysis.baseline} baseline": analysis.baseline != "piecewise",
+        }
+    listed = " or ".join(name for name, is_wanted in wanted.items() if is_wanted)
+    return f"The Stan program does not have {listed}; maximum likelihood does." if listed else None
+
+
+JOINT = Estimator(partial(_sampled, with_event=True), lacks=partial(_lacks, with_event=True))
+CALIBRATION = Estimator(partial(_sampled, with_event=False), rows=rows_behind, lacks=partial(_lacks, with_event=False))

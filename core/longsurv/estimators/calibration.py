@@ -7,38 +7,51 @@ from dataclasses import replace
 import numpy as np
 
 from longsurv.data.design import design
+from longsurv.data.intervals import places_among
 from longsurv.engines.joint import solution as stage_one
 from longsurv.estimators import joint, regression
 from longsurv.estimators.base import Estimator, Rows, few_visits
+from longsurv.estimators.joint_model import Model, prepare, summaries_of
+from longsurv.estimators.summaries import landmark_spans
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Flags, Floats
+from longsurv.model.arrays import Flags
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import NotEstimable
-from longsurv.model.fit import Estimate, Fit, Message, Summaries
+from longsurv.model.fit import Estimate, Fit, Message, Summaries, Term
 from longsurv.model.methods import SUMMARY_TERMS
 
 
-def _rows(cohort: Cohort, analysis: Analysis, effects: Floats, used: Flags, summaries: Summaries) -> Rows:
-    if not used.any():
+def _rows(cohort: Cohort, analysis: Analysis, summaries: Summaries, used: Flags) -> Rows:
+    if summaries.deviations is None or not used.any():
         raise NotEstimable("People do not differ in level, slope or variability by more than chance.")
     person = np.arange(len(cohort))
-    columns = {name: effects[:, place] for place, name in enumerate(SUMMARY_TERMS) if used[place]}
+    columns = {name: summaries.deviations[:, place] for place, name in enumerate(SUMMARY_TERMS) if used[place]}
     matrix = design(cohort, analysis.in_hazard, person, columns)
     return Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, summaries, two_stage=True)
 
 
-def second_stage(
-    cohort: Cohort, analysis: Analysis, model: joint.Model, effects: Floats, used: Flags, summaries: Summaries
-) -> Fit:
-    fit = regression.regress(_rows(cohort, analysis, effects, used, summaries), analysis)
-    spread = dict(zip(SUMMARY_TERMS, effects.std(axis=0, ddof=1).tolist(), strict=True))
-    return replace(fit, spread=spread, messages=(*fit.messages, *model.messages, *few_visits(model.lines)))
+def _left_out(analysis: Analysis) -> tuple[Estimate, ...]:
+    return tuple(
+        Estimate(Term(name), left_out=True) for name, has in zip(SUMMARY_TERMS, analysis.random, strict=True) if not has
+    )
+
+
+def second_stage(cohort: Cohort, analysis: Analysis, model: Model, summaries: Summaries, used: Flags) -> Fit:
+    fit = regression.regress(_rows(cohort, analysis, summaries, used), analysis)
+    spread = dict(zip(SUMMARY_TERMS, np.std(np.asarray(summaries.deviations), axis=0, ddof=1).tolist(), strict=True))
+    messages = (*fit.messages, *model.messages, *few_visits(model.lines))
+    return replace(fit, estimates=(*fit.estimates, *_left_out(analysis)), spread=spread, messages=messages)
+
+
+def stage_one_of(cohort: Cohort, analysis: Analysis) -> tuple[Model, stage_one.Solution, Summaries]:
+    model = prepare(cohort, analysis, with_event=False)
+    solution = stage_one.solve(model.problem)
+    return model, solution, summaries_of(model, solution.theta, solution.effects, "all visits")
 
 
 def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_one.Solution, resamples: int) -> Fit:
     """Both stages again on resamples of people. A term needs estimates from four in five of them."""
-    assert fit.summaries is not None
     random, started = np.random.default_rng(analysis.seed), time.monotonic()
     draws: dict[object, list[float]] = {estimate.term: [] for estimate in fit.estimates}
     for done in range(resamples):
@@ -46,8 +59,8 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         progress.report(f"Bootstrap: {done} of {resamples}; {left}", done / resamples)
         resample = cohort.take(np.sort(random.integers(len(cohort), size=len(cohort))))
         with suppress(NotEstimable):
-            again = stage_one.solve(joint.prepare(resample, analysis, with_event=False).problem)
-            rows = _rows(resample, analysis, again.effects, solution.distinct & again.distinct, fit.summaries)
+            _, again, summaries = stage_one_of(resample, analysis)
+            rows = _rows(resample, analysis, summaries, solution.distinct & again.distinct)
             for term, value in zip(rows.design.terms, regression.solve(rows, analysis).beta, strict=True):
                 if term in draws and np.isfinite(value):
                     draws[term].append(value)
@@ -66,35 +79,78 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         estimates.append(
             Estimate.wald(estimate.term, estimate.value or 0, float(np.std(values, ddof=1)))
             if usable
-            else Estimate(estimate.term)
+            else Estimate(estimate.term, left_out=estimate.left_out)
         )
     note = Message(f"Standard errors are the SD over {resamples} resamples of people, with both stages fitted again.")
     return replace(fit, estimates=tuple(estimates), messages=(*fit.messages, *messages, note))
 
 
 def _calibration(cohort: Cohort, analysis: Analysis) -> Fit:
-    model = joint.prepare(cohort, analysis, with_event=False)
-    solution = stage_one.solve(model.problem)
-    summaries = joint.summaries_of(model, solution, "all visits")
-    fit = second_stage(cohort, analysis, model, solution.effects, solution.distinct, summaries)
+    model, solution, summaries = stage_one_of(cohort, analysis)
+    fit = second_stage(cohort, analysis, model, summaries, solution.distinct)
     fit = replace(
         fit,
-        messages=(*joint.boundary(solution), *fit.messages),
+        messages=(*joint.boundary(model, solution), *fit.messages),
         statistics=fit.statistics | joint.statistics(solution, "Stage one "),
-        parameters=joint.natural_parameters(model, analysis, solution),
+        parameters=joint.natural_parameters(model, solution),
     )
     return _bootstrapped(fit, cohort, analysis, solution, analysis.bootstrap) if analysis.bootstrap else fit
 
 
 def rows_behind(cohort: Cohort, analysis: Analysis, fit: Fit) -> Rows:
-    """From a fit's summaries, less their fixed part."""
     assert fit.summaries is not None
-    fixed = np.array([estimate.value or 0.0 for estimate in fit.parameters["marker"]])
-    effects = fit.summaries.values - fixed[:3]
-    effects[:, 0] -= design(cohort, analysis.in_marker, np.arange(len(cohort))).x @ fixed[3:]
-    return _rows(
-        cohort, analysis, effects, np.array([fit[term].value is not None for term in SUMMARY_TERMS]), fit.summaries
+    return _rows(cohort, analysis, fit.summaries, np.array([fit[term].value is not None for term in SUMMARY_TERMS]))
+
+
+def _risk_set_rows(cohort: Cohort, analysis: Analysis) -> Rows:
+    """At each landmark, stage one sees only those still at risk, and only their visits so far."""
+    spans, messages = landmark_spans(cohort, analysis, cohort.entry), []
+    effects, shown = np.full((len(spans.person), 3), np.nan), []
+    for number in np.unique(spans.number):
+        here, time = spans.number == number, float(spans.start[spans.number == number][0])
+        try:
+            summaries = stage_one_of(cohort.take(spans.person[here]).up_to(time), analysis)[2]
+        except NotEstimable as cause:
+            messages.append(
+                Message(f"The landmark at {time:g} years was left out, with {here.sum():,} people: {cause}", "warning")
+            )
+            continue
+        effects[here] = summaries.deviations
+        shown.append(replace(summaries, people=spans.person[here], basis=f"visits up to {time:g} years"))
+    if not shown:
+        raise NotEstimable(f"Stage one could not be fitted at any landmark. {messages[0].text}")
+    kept = ~np.isnan(effects[:, 0])
+    columns = {name: effects[kept, place] for place, name in enumerate(SUMMARY_TERMS) if analysis.random[place]}
+    person, middle = spans.person[kept], shown[(len(shown) - 1) // 2]
+    matrix = design(cohort, analysis.in_hazard, person, columns)
+    return Rows(
+        person,
+        0 * spans.stop[kept],
+        spans.stop[kept],
+        spans.event[kept],
+        matrix,
+        middle,
+        spans.number[kept],
+        person,
+        two_stage=True,
+        messages=tuple(messages),
     )
 
 
+def _risk_set(cohort: Cohort, analysis: Analysis) -> Fit:
+    fit = regression.regress(_risk_set_rows(cohort, analysis), analysis)
+    spread = np.std(np.asarray(fit.summaries and fit.summaries.deviations), axis=0, ddof=1).tolist()
+    return replace(
+        fit, estimates=(*fit.estimates, *_left_out(analysis)), spread=dict(zip(SUMMARY_TERMS, spread, strict=True))
+    )
+
+
+def _not_at_risk(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
+    return {
+        "Not at risk with a visit at any landmark": places_among(cohort, np.array(analysis.landmarks), cohort.entry)[1]
+        == 0
+    }
+
+
 CALIBRATION = Estimator(_calibration, rows=rows_behind)
+RISK_SET = Estimator(_risk_set, _not_at_risk, lambda cohort, analysis, _: _risk_set_rows(cohort, analysis))

@@ -8,7 +8,8 @@ import numpy as np
 from longsurv.data.design import Design
 from longsurv.engines.bayes import chains, programs
 from longsurv.engines.bayes.sampler import Program
-from longsurv.engines.joint.problem import Predictors, Survival, piecewise
+from longsurv.engines.joint.baselines import Piecewise
+from longsurv.engines.joint.problem import Predictors
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import NEAR_TIE
@@ -157,12 +158,14 @@ def sample_hazard(
 ) -> tuple[tuple[Estimate, ...], Posterior]:
     """A piecewise exponential model on any rows, with pieces of its own in each stratum."""
     groups = [np.ones(len(stop), bool)] if strata is None else [strata == stratum for stratum in np.unique(strata)]
-    cuts = np.array(analysis.cuts or ())
-    pieces = [piecewise(start, stop, event & group, design.x, cuts, NEAR_TIE) for group in groups]
-    exposure = np.concatenate([piece.exposure * group for piece, group in zip(pieces, groups, strict=True)])
-    survival = Survival(event, exposure, np.concatenate([piece.piece_events for piece in pieces]), design.x)
+    exposure, events = [], []
+    for group in (group for group in groups if event[group].any()):
+        baseline = Piecewise.of(np.array(analysis.cuts or ()), stop[event & group], NEAR_TIE)
+        exposure.append(programs.exposure_of(baseline, start, stop) * group)
+        events.append(baseline.basis(stop[event & group]).sum(axis=1))
     z = Predictors(design.x)
-    program = programs.hazard_program(survival, z, np.nan_to_num(guess[z.kept]) * z.sd, analysis)
+    pieces = programs.Pieces(event, np.concatenate(exposure), np.concatenate(events), z)
+    program = programs.hazard_program(pieces, np.nan_to_num(guess[z.kept]) * z.sd, analysis)
 
     def parts_of(theta: Floats) -> Parts:
         ratios = np.full((*theta.shape[:2], len(usable)), np.nan)

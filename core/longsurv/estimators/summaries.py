@@ -11,7 +11,7 @@ from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through, t
 from longsurv.estimators.base import Rows, few_visits, floored, hardly_varies
 from longsurv.estimators.regression import from_rows
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Flags
+from longsurv.model.arrays import Flags, Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Message, Summaries
 from longsurv.model.methods import SUMMARY_TERMS
@@ -43,9 +43,9 @@ def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, shown: Flags, ba
 
 def _naive(cohort: Cohort, analysis: Analysis) -> Rows:
     person = np.flatnonzero(cohort.visits.counts >= VISITS_FOR_A_LINE)
-    zeros = np.zeros(len(person))
-    spans = Intervals(person, zeros, cohort.exit[person], cohort.event[person], last_visits(cohort)[person], 0 * person)
-    return _rows(cohort, analysis, spans, zeros == 0, "all visits", updating=False)
+    start = cohort.risk_start[person]
+    spans = Intervals(person, start, cohort.exit[person], cohort.event[person], last_visits(cohort)[person], 0 * person)
+    return _rows(cohort, analysis, spans, person >= 0, "all visits", updating=False)
 
 
 def _empty_landmarks(times: tuple[float, ...], spans: Intervals) -> Iterator[Message]:
@@ -57,19 +57,24 @@ def _empty_landmarks(times: tuple[float, ...], spans: Intervals) -> Iterator[Mes
         events[empty] = 1
 
 
-def _landmark(cohort: Cohort, analysis: Analysis) -> Rows:
-    assert analysis.landmarks is not None
-    spans = from_times(cohort, np.array(analysis.landmarks), third_visit_times(cohort))
+def landmark_spans(cohort: Cohort, analysis: Analysis, ready: Floats) -> Intervals:
+    """Each starts at its landmark, and `stop` is the time from then to exit or the horizon."""
+    spans = from_times(cohort, np.array(analysis.landmarks), ready)
     remaining = cohort.exit[spans.person] - spans.start
     horizon = analysis.horizon or np.inf
     event = cohort.event[spans.person] & (remaining <= horizon + cohort.tolerance)
-    spans = replace(spans, stop=np.minimum(remaining, horizon), event=event)
+    return replace(spans, stop=np.minimum(remaining, horizon), event=event)
+
+
+def _landmark(cohort: Cohort, analysis: Analysis) -> Rows:
+    assert analysis.landmarks is not None
+    spans = landmark_spans(cohort, analysis, third_visit_times(cohort))
     used = np.flatnonzero(np.bincount(spans.number))
     middle = used[(len(used) - 1) // 2]
     basis = f"visits up to {analysis.landmarks[middle]:g} years"
     rows = _rows(cohort, analysis, spans, spans.number == middle, basis, updating=True)
     messages = (*_empty_landmarks(analysis.landmarks, spans), *rows.messages)
-    start = np.zeros(len(remaining))
+    start = np.zeros(len(spans.stop))
     return replace(rows, start=start, strata=spans.number, cluster=spans.person, messages=messages)
 
 

@@ -6,10 +6,12 @@ smooth where a variance is zero or a correlation is one:
     log variance = LOG_VARIANCE + U_U u
     level        = LEVEL + I_U u + I_0 z0
     slope        = SLOPE + S_U u + S_0 z0 + S_1 z1
-    log hazard   = LOG_HAZARD + ETA_U u + ETA_0 z0 + ETA_1 z1        (cumulative, at exit)
+    risk of a term = exp(log risk + loadings . (u, z0, z1))
+    survival       = exp(EVENT_U u + EVENT_0 z0 + EVENT_1 z1 - the sum of the terms' risks)
 
-Given u, z is normal and the hazard sees it through one scalar. That leaves adaptive Gauss-Hermite quadrature in u and
-in that scalar. Subjects lie in the lanes of one record, which lets the compiler vectorise every inner loop.
+A term is a cumulative hazard: of one cause, or of one cause at one node in time. Given u, z is normal, so the integral
+is adaptive Gauss-Hermite quadrature in u and in z; a single term sees z through one scalar, which saves a dimension.
+Subjects lie in the lanes of one record, which lets the compiler vectorise every inner loop.
 """
 
 import math
@@ -20,22 +22,27 @@ import numpy as np
 from longsurv.kernels import inlined, kernel
 from longsurv.model.arrays import Floats
 
-LEVEL, SLOPE, LOG_VARIANCE, U_U, I_U, S_U, I_0, S_0, S_1, ETA_U, ETA_0, ETA_1, LOG_HAZARD = range(13)
-PARAMETERS = 13
-# The rows of the output that follow the score.
-LOGLIK, MEAN_U, SD_U, MEAN_Z0, MEAN_Z1 = range(13, 18)
-OUTPUTS = 18
+LEVEL, SLOPE, LOG_VARIANCE, U_U, I_U, S_U, I_0, S_0, S_1, EVENT_U, EVENT_0, EVENT_1 = range(12)
+MARKER_PARAMETERS, PARAMETERS = 9, 12
+# The rows of the output that follow the marker's scores: posterior means, but for the log-likelihood and SD_U.
+PRECISION, LOGLIK, MEAN_U, MEAN_Z0, MEAN_Z1, SD_U, U_Z0, U_Z1, Z0_Z0, Z0_Z1, Z1_Z1 = range(9, 20)
+OUTPUTS = 20
 # The rows of the data.
 VISITS, MEAN_TIME, MEAN_VALUE, TIME_SPREAD, OWN_SLOPE, RSS, EVENT = range(7)
+MOST_TERMS = 96
 
 _LANES = 32
 _MOST_PASSES = 30
+_MOST_NEWTON_STEPS = 12
 _SUBJECT = "visits mean_time root_visits root_spread rss event centre scale gap0 gap1 pull0 pull1 m00 m01 m10 m11"
-_NODE = "u precision z0 z1 v00 v01 v11 log_weight factor location spread mode width base mass risk risk2"
+_NODE = "u precision z0 z1 v00 v01 v11 log_weight factor base mass peak kept"
+_ONE_TERM = "location spread mode width risk risk2"
+_MANY_TERMS = "c00 c10 c11 tilt0 tilt1 mode0 mode1 total s0 s1 s00 s01 s11 w00 w01 w11"
 Lanes = Any
 _LANE_RECORD = np.dtype(
-    [(name, np.float64, _LANES) for name in f"{_SUBJECT} {_NODE} peak".split()]
+    [(name, np.float64, _LANES) for name in f"{_SUBJECT} {_NODE} {_ONE_TERM} {_MANY_TERMS}".split()]
     + [("theta", np.float64, (PARAMETERS, _LANES)), ("sums", np.float64, (OUTPUTS, _LANES))]
+    + [(name, np.float64, (MOST_TERMS, 4, _LANES)) for name in ("terms", "white", "risks", "risk_sums")]
 )
 _ROUNDER = 1.5 * 2.0**52
 _LOG_2 = math.log(2)
@@ -66,12 +73,15 @@ def _rough_log(x: float) -> float:
 
 
 @kernel
-def _load(lane: Lanes, data: Floats, theta: Floats, centres: Floats, first: int) -> None:
+def _load(lane: Lanes, data: Floats, theta: Floats, terms: Floats, centres: Floats, first: int) -> None:
     """Whiten each subject's mean and slope into two observations: gap - pull u = m z + noise."""
     for i in range(_LANES):
         subject = min(first + i, data.shape[1] - 1)
         for j in range(PARAMETERS):
             lane.theta[j, i] = theta[j, subject]
+        for term in range(len(terms)):
+            for j in range(4):
+                lane.terms[term, j, i] = terms[term, j, subject]
         time = data[MEAN_TIME, subject]
         root_visits, root_spread = math.sqrt(data[VISITS, subject]), math.sqrt(data[TIME_SPREAD, subject])
         lane.visits[i], lane.rss[i], lane.event[i] = data[VISITS, subject], data[RSS, subject], data[EVENT, subject]
@@ -107,17 +117,16 @@ def _condition(lane: Lanes, node: float, log_weight: float) -> None:
         lane.v01[i] = -inverse * w * (m00 * m01 + m10 * m11)
         lane.log_weight[i] = log_weight - 0.5 * (lane.visits[i] * log_variance + squares)
         lane.factor[i] = math.sqrt(inverse)
-        lane.risk[i] = lane.risk2[i] = 0.0
 
 
 @kernel
-def _survive(lane: Lanes, rule: Floats) -> None:
-    """Multiply in E[exp(event eta - H e^eta)], and find the first two moments of the risk H e^eta under it."""
+def _survive_one(lane: Lanes, rule: Floats) -> None:
+    """Multiply in E[exp(event eta - H e^eta)], and move the moments of z to what they are under it."""
     for i in range(_LANES):
-        k0, k1 = lane.theta[ETA_0, i], lane.theta[ETA_1, i]
-        mean = lane.theta[ETA_U, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
+        k0, k1 = lane.terms[0, 2, i], lane.terms[0, 3, i]
+        mean = lane.terms[0, 1, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
         variance = abs(k0 * k0 * lane.v00[i] + 2 * k0 * k1 * lane.v01[i] + k1 * k1 * lane.v11[i]) + 1e-30
-        location = lane.theta[LOG_HAZARD, i] + mean + lane.event[i] * variance
+        location = lane.terms[0, 0, i] + mean + lane.event[i] * variance
         # A node out here has no weight, and the limit keeps its arithmetic finite.
         location = min(location, 30 + 2 * variance)
         # The mode lies at Lambert's W of variance e^location: Winitzki's approximation, then one Newton step.
@@ -131,7 +140,7 @@ def _survive(lane: Lanes, rule: Floats) -> None:
         lane.location[i], lane.spread[i], lane.mode[i], lane.base[i] = location, spread, mode, base
         lane.width[i] = 1 / math.sqrt(1 + abs(lambert))
         lane.log_weight[i] += lane.event[i] * (mean + 0.5 * variance) + base
-        lane.mass[i] = 0.0
+        lane.mass[i] = lane.risk[i] = lane.risk2[i] = 0.0
     for j in range(rule.shape[1]):
         node, log_weight = rule[0, j], rule[1, j]
         for i in range(_LANES):
@@ -146,8 +155,144 @@ def _survive(lane: Lanes, rule: Floats) -> None:
     for i in range(_LANES):
         mass = lane.mass[i] + 1e-100
         lane.factor[i] *= mass * lane.width[i]
-        lane.risk[i] /= mass
-        lane.risk2[i] /= mass
+        # z moves along its covariance with eta, by the moments of event - risk.
+        event, risk = lane.event[i], lane.risk[i] / mass
+        first, second = event - risk, event - 2 * event * risk + lane.risk2[i] / mass - risk
+        c0 = lane.v00[i] * lane.terms[0, 2, i] + lane.v01[i] * lane.terms[0, 3, i]
+        c1 = lane.v01[i] * lane.terms[0, 2, i] + lane.v11[i] * lane.terms[0, 3, i]
+        bend, lean = second - first * first, event * first - second
+        lane.risks[0, 0, i] = risk
+        lane.risks[0, 2, i], lane.risks[0, 3, i] = risk * lane.z0[i] + lean * c0, risk * lane.z1[i] + lean * c1
+        lane.z0[i] += first * c0
+        lane.z1[i] += first * c1
+        lane.v00[i] += bend * c0 * c0
+        lane.v01[i] += bend * c0 * c1
+        lane.v11[i] += bend * c1 * c1
+
+
+@inlined
+def _term_risk(lane: Lanes, term: int, i: int, e0: float, e1: float) -> float:
+    return _exp(min(lane.white[term, 0, i] + lane.white[term, 1, i] * e0 + lane.white[term, 2, i] * e1, 30.0))
+
+
+@kernel
+def _find_mode(lane: Lanes, count: int) -> None:
+    """Newton's method in e, where z = mean + c e. Leaves the curvature there in s00, s01 and s11."""
+    for i in range(_LANES):
+        c00 = math.sqrt(lane.v00[i] + 1e-200)
+        c10 = lane.v01[i] / c00
+        c11 = math.sqrt(abs(lane.v11[i] - c10 * c10))
+        k0, k1 = lane.theta[EVENT_0, i], lane.theta[EVENT_1, i]
+        lane.c00[i], lane.c10[i], lane.c11[i], lane.tilt0[i], lane.tilt1[i] = (
+            c00,
+            c10,
+            c11,
+            k0 * c00 + k1 * c10,
+            k1 * c11,
+        )
+        lane.log_weight[i] += lane.theta[EVENT_U, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
+        lane.mode0[i] = lane.mode1[i] = 0.0
+    for term in range(count):
+        for i in range(_LANES):
+            k0, k1 = lane.terms[term, 2, i], lane.terms[term, 3, i]
+            own = lane.terms[term, 1, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
+            lane.white[term, 0, i] = lane.terms[term, 0, i] + own
+            lane.white[term, 1, i], lane.white[term, 2, i] = k0 * lane.c00[i] + k1 * lane.c10[i], k1 * lane.c11[i]
+    for _ in range(_MOST_NEWTON_STEPS):
+        for i in range(_LANES):
+            lane.s0[i], lane.s1[i] = lane.tilt0[i] - lane.mode0[i], lane.tilt1[i] - lane.mode1[i]
+            lane.s00[i], lane.s01[i], lane.s11[i], lane.total[i] = 1.0, 0.0, 1.0, 0.0
+        for term in range(count):
+            for i in range(_LANES):
+                risk = _term_risk(lane, term, i, lane.mode0[i], lane.mode1[i])
+                p0, p1 = lane.white[term, 1, i], lane.white[term, 2, i]
+                lane.total[i] += risk
+                lane.s0[i] -= risk * p0
+                lane.s1[i] -= risk * p1
+                lane.s00[i] += risk * p0 * p0
+                lane.s01[i] += risk * p0 * p1
+                lane.s11[i] += risk * p1 * p1
+        unsettled = 0
+        for i in range(_LANES):
+            e0, e1, s0, s1 = lane.mode0[i], lane.mode1[i], lane.s0[i], lane.s1[i]
+            inverse = 1 / max(lane.s00[i] * lane.s11[i] - lane.s01[i] * lane.s01[i], 1.0)
+            d0, d1 = inverse * (lane.s11[i] * s0 - lane.s01[i] * s1), inverse * (lane.s00[i] * s1 - lane.s01[i] * s0)
+            lane.base[i] = e0 * (lane.tilt0[i] - 0.5 * e0) + e1 * (lane.tilt1[i] - 0.5 * e1) - lane.total[i]
+            lane.mode0[i], lane.mode1[i] = e0 + d0, e1 + d1
+            unsettled += (d0 * s0 + d1 * s1 > 0.01) & (lane.total[i] < 1e4)
+        if not unsettled:
+            break
+
+
+@kernel
+def _factorise(lane: Lanes, nodes: Floats, rows: Floats, columns: Floats) -> None:
+    """A term's risk at a node of the square is a factor of its row times one of its column, which saves most exps."""
+    for i in range(_LANES):
+        w00 = 1 / math.sqrt(lane.s00[i])
+        w11 = 1 / math.sqrt(max(lane.s11[i] - (lane.s01[i] * w00) ** 2, 1.0))
+        lane.w00[i], lane.w01[i], lane.w11[i] = w00, -lane.s01[i] * w00 * w00 * w11, w11
+    for term in range(rows.shape[1]):
+        for j, node in enumerate(nodes):
+            row, column = rows[j, term], columns[j, term]
+            for i in range(_LANES):
+                row[i] = _term_risk(lane, term, i, lane.mode0[i] + lane.w00[i] * node, lane.mode1[i])
+            for i in range(_LANES):
+                step = lane.white[term, 1, i] * lane.w01[i] + lane.white[term, 2, i] * lane.w11[i]
+                column[i] = _exp(min(step * node, 100.0))
+
+
+@kernel
+def _survive_many(lane: Lanes, rule: Floats, count: int) -> None:
+    """The same for any number of terms, on a square of nodes."""
+    _find_mode(lane, count)
+    size = rule.shape[1]
+    rows, columns = np.empty((size, count, _LANES)), np.empty((size, count, _LANES))
+    _factorise(lane, rule[0], rows, columns)
+    sums, weights = np.zeros((count, 3, _LANES)), np.empty((3, _LANES))
+    for i in range(_LANES):
+        lane.mass[i] = lane.s0[i] = lane.s1[i] = lane.s00[i] = lane.s01[i] = lane.s11[i] = 0.0
+    for square in range(size * size):
+        a, b = divmod(square, size)
+        node0, node1, log_weight = rule[0, a], rule[0, b], rule[1, a] + rule[1, b]
+        for i in range(_LANES):
+            weights[0, i] = 0.0
+        for term in range(count):
+            for i in range(_LANES):
+                weights[0, i] += rows[a, term, i] * columns[b, term, i]
+        for i in range(_LANES):
+            e0, e1 = lane.mode0[i] + lane.w00[i] * node0 + lane.w01[i] * node1, lane.mode1[i] + lane.w11[i] * node1
+            tilted = e0 * (lane.tilt0[i] - 0.5 * e0) + e1 * (lane.tilt1[i] - 0.5 * e1)
+            log_mass = log_weight + tilted - lane.base[i] - weights[0, i]
+            mass = _exp(min(max(log_mass, -300.0), 60.0)) * (log_mass > -300.0)
+            z0, z1 = lane.c00[i] * e0, lane.c10[i] * e0 + lane.c11[i] * e1
+            weights[0, i], weights[1, i], weights[2, i] = mass, mass * z0, mass * z1
+            lane.mass[i] += mass
+            lane.s0[i] += mass * z0
+            lane.s1[i] += mass * z1
+            lane.s00[i] += mass * z0 * z0
+            lane.s01[i] += mass * z0 * z1
+            lane.s11[i] += mass * z1 * z1
+        for term in range(count):
+            for i in range(_LANES):
+                risk = rows[a, term, i] * columns[b, term, i]
+                sums[term, 0, i] += risk * weights[0, i]
+                sums[term, 1, i] += risk * weights[1, i]
+                sums[term, 2, i] += risk * weights[2, i]
+    for term in range(count):
+        for i in range(_LANES):
+            inverse = 1 / (lane.mass[i] + 1e-100)
+            lane.risks[term, 0, i] = risk = sums[term, 0, i] * inverse
+            lane.risks[term, 2, i] = sums[term, 1, i] * inverse + risk * lane.z0[i]
+            lane.risks[term, 3, i] = sums[term, 2, i] * inverse + risk * lane.z1[i]
+    for i in range(_LANES):
+        mass = lane.mass[i] + 1e-100
+        shift0, shift1 = lane.s0[i] / mass, lane.s1[i] / mass
+        lane.log_weight[i] += lane.base[i]
+        lane.factor[i] *= mass * lane.w00[i] * lane.w11[i]
+        lane.z0[i] += shift0
+        lane.z1[i] += shift1
+        lane.v00[i], lane.v11[i] = lane.s00[i] / mass - shift0 * shift0, lane.s11[i] / mass - shift1 * shift1
+        lane.v01[i] = lane.s01[i] / mass - shift0 * shift1
 
 
 @inlined
@@ -156,7 +301,7 @@ def _add(lane: Lanes, row: int, i: int, kept: float, value: float) -> None:
 
 
 @kernel
-def _accumulate(lane: Lanes) -> None:
+def _accumulate(lane: Lanes, count: int) -> None:
     """Add this node's share of the posterior mean of the complete-data score, which is the score (Fisher)."""
     for i in range(_LANES):
         rise = lane.log_weight[i] - lane.peak[i]
@@ -165,14 +310,10 @@ def _accumulate(lane: Lanes) -> None:
         p = (1.0 if rise > 0 else ratio) * lane.factor[i]
         lane.peak[i] = max(lane.log_weight[i], lane.peak[i])
 
-        # The survival factor moves z along its covariance with eta, by the moments of event - risk.
-        u, w, event, risk = lane.u[i], lane.precision[i], lane.event[i], lane.risk[i]
-        first, second = event - risk, event - 2 * event * risk + lane.risk2[i] - risk
-        c0 = lane.v00[i] * lane.theta[ETA_0, i] + lane.v01[i] * lane.theta[ETA_1, i]
-        c1 = lane.v01[i] * lane.theta[ETA_0, i] + lane.v11[i] * lane.theta[ETA_1, i]
-        z0, z1, bend = lane.z0[i] + first * c0, lane.z1[i] + first * c1, second - first * first
-        v00, v01, v11 = lane.v00[i] + bend * c0 * c0, lane.v01[i] + bend * c0 * c1, lane.v11[i] + bend * c1 * c1
+        lane.kept[i], lane.factor[i] = kept, p
 
+        u, w, z0, z1 = lane.u[i], lane.precision[i], lane.z0[i], lane.z1[i]
+        v00, v01, v11 = lane.v00[i], lane.v01[i], lane.v11[i]
         m00, m01, m10, m11 = lane.m00[i], lane.m01[i], lane.m10[i], lane.m11[i]
         r0 = lane.gap0[i] - lane.pull0[i] * u - m00 * z0 - m01 * z1
         r1 = lane.gap1[i] - lane.pull1[i] * u - m10 * z0 - m11 * z1
@@ -194,24 +335,37 @@ def _accumulate(lane: Lanes) -> None:
         _add(lane, I_0, i, kept, by_level_z0)
         _add(lane, S_0, i, kept, by_level_z0 * time + to_slope * (r1 * z0 - mv10))
         _add(lane, S_1, i, kept, to_level * (r0 * z1 - mv01) * time + to_slope * (r1 * z1 - mv11))
-        _add(lane, ETA_U, i, kept, p * first * u)
-        _add(lane, ETA_0, i, kept, p * (first * lane.z0[i] + second * c0))
-        _add(lane, ETA_1, i, kept, p * (first * lane.z1[i] + second * c1))
-        _add(lane, LOG_HAZARD, i, kept, -p * risk)
+        _add(lane, PRECISION, i, kept, p * w)
         _add(lane, LOGLIK, i, kept, p)
         _add(lane, MEAN_U, i, kept, p * u)
         _add(lane, SD_U, i, kept, p * u * u)
         _add(lane, MEAN_Z0, i, kept, p * z0)
         _add(lane, MEAN_Z1, i, kept, p * z1)
+        _add(lane, U_Z0, i, kept, p * u * z0)
+        _add(lane, U_Z1, i, kept, p * u * z1)
+        _add(lane, Z0_Z0, i, kept, p * (z0 * z0 + v00))
+        _add(lane, Z0_Z1, i, kept, p * (z0 * z1 + v01))
+        _add(lane, Z1_Z1, i, kept, p * (z1 * z1 + v11))
+    for term in range(count):
+        for i in range(_LANES):
+            lane.risks[term, 1, i] = lane.risks[term, 0, i] * lane.u[i]
+        for j in range(4):
+            for i in range(_LANES):
+                kept = lane.kept[i] * lane.risk_sums[term, j, i]
+                lane.risk_sums[term, j, i] = kept + lane.factor[i] * lane.risks[term, j, i]
 
 
 @kernel
-def _finish(lane: Lanes, recentre: bool) -> bool:
+def _finish(lane: Lanes, count: int, recentre: bool) -> bool:
     """Turn the sums into results. Moves the nodes of subjects whose posterior they missed, and says if any moved."""
     for row in range(OUTPUTS):
         if row != LOGLIK:
             for i in range(_LANES):
                 lane.sums[row, i] /= lane.sums[LOGLIK, i]
+    for term in range(count):
+        for j in range(4):
+            for i in range(_LANES):
+                lane.risk_sums[term, j, i] /= lane.sums[LOGLIK, i]
     moved = False
     for i in range(_LANES):
         mean, scale = lane.sums[MEAN_U, i], lane.scale[i]
@@ -227,29 +381,38 @@ def _finish(lane: Lanes, recentre: bool) -> bool:
 
 
 @kernel
-def integrate(data: Floats, theta: Floats, centres: Floats, outer: Floats, inner: Floats, recentre: bool) -> Floats:
-    """The OUTPUTS for each subject, who is a column of every array.
+def integrate(
+    data: Floats, theta: Floats, terms: Floats, centres: Floats, outer: Floats, inner: Floats, recentre: bool
+) -> tuple[Floats, Floats]:
+    """The OUTPUTS, and for each term the posterior means of its risk times (1, u, z0, z1). A subject is a last index.
 
-    `centres` holds the centre and scale of each subject's nodes in u, and is updated. A rule is a row of nodes and a
-    row of log weights with the normal density divided out; an empty `inner` rule leaves survival out.
+    `terms` holds each term's log risk and loadings; a single term's event must have the same loadings. `centres` holds
+    the centre and scale of each subject's nodes in u, and is updated. A rule is a row of nodes and a row of log weights
+    with the normal density divided out.
     """
-    count = data.shape[1]
-    results = np.empty((OUTPUTS, count))
+    people, count = data.shape[1], len(terms)
+    results, risks = np.empty((OUTPUTS, people)), np.empty(terms.shape)
     storage = np.empty(1, _LANE_RECORD)
-    for first in range(0, count, _LANES):
-        _load(storage[0], data, theta, centres, first)
+    for first in range(0, people, _LANES):
+        _load(storage[0], data, theta, terms, centres, first)
         for attempt in range(_MOST_PASSES):
             storage[0].sums[:] = 0.0
+            storage[0].risk_sums[:count] = 0.0
             storage[0].peak[:] = -1e300
             for j in range(outer.shape[1]):
                 _condition(storage[0], outer[0, j], outer[1, j])
-                if inner.shape[1]:
-                    _survive(storage[0], inner)
-                _accumulate(storage[0])
-            if not _finish(storage[0], recentre and attempt < _MOST_PASSES - 1):
+                if count == 1:
+                    _survive_one(storage[0], inner)
+                elif count:
+                    _survive_many(storage[0], inner, count)
+                _accumulate(storage[0], count)
+            if not _finish(storage[0], count, recentre and attempt < _MOST_PASSES - 1):
                 break
-        for i in range(min(_LANES, count - first)):
+        for i in range(min(_LANES, people - first)):
             centres[0, first + i], centres[1, first + i] = storage[0].centre[i], storage[0].scale[i]
             for row in range(OUTPUTS):
                 results[row, first + i] = storage[0].sums[row, i]
-    return results
+            for term in range(count):
+                for j in range(4):
+                    risks[term, j, first + i] = storage[0].risk_sums[term, j, i]
+    return results, risks

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from longsurv.model.errors import InputError
+from longsurv.model.joint_form import JointForm
 from longsurv.model.methods import METHODS
 from longsurv.model.options import Names, Options, Positive, Years, option
 from longsurv.model.sampling import Sampling
@@ -17,9 +18,9 @@ FIGURE_FORMATS = get_args(FigureFormat)
 
 class _Models(Options):
     methods: Names = option(
-        tuple(key for key, method in METHODS.items() if not method.bayesian),
+        tuple(key for key, method in METHODS.items() if not method.on_request),
         "Methods",
-        f"Any of {', '.join(METHODS)}. By default, all the quick ones.",
+        f"Any of {', '.join(METHODS)}. By default, the papers’ ten.",
     )
     adjust: Names = option((), "Adjust for", "The covariates of every model.")
     marker_covariates: Names | None = option(
@@ -56,7 +57,7 @@ class _Models(Options):
     )
 
 
-class Analysis(Sampling, _Models):
+class Analysis(Sampling, JointForm, _Models):
     @field_validator("methods")
     @classmethod
     def _are_known(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
@@ -92,7 +93,12 @@ class Analysis(Sampling, _Models):
 
     @property
     def covariates(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.adjust + self.in_marker + self.in_hazard))
+        own = self.by_time + self.variance_covariates + self.in_competing
+        return tuple(dict.fromkeys(self.adjust + self.in_marker + self.in_hazard + own))
+
+    @property
+    def in_competing(self) -> tuple[str, ...]:
+        return self.in_hazard if self.competing_covariates is None else self.competing_covariates
 
     def samples(self, method: str) -> bool:
         return METHODS[method].bayesian or ("second_stage" in METHODS[method].options and self.second_stage != "cox")
@@ -111,7 +117,16 @@ class Analysis(Sampling, _Models):
         return {"adjust": adjust, **roles}
 
     def without_covariate(self, name: str) -> Self:
-        roles = ("adjust", "updated", "age", "marker_covariates", "hazard_covariates")
+        roles = (
+            "adjust",
+            "updated",
+            "age",
+            "marker_covariates",
+            "hazard_covariates",
+            "by_time",
+            "variance_covariates",
+            "competing_covariates",
+        )
         return self.changed(
             **{role: [n for n in getattr(self, role) if n != name] for role in roles if getattr(self, role)}
         )

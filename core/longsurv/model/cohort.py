@@ -64,6 +64,11 @@ class Series:
     def person(self) -> Ints:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
+    @property
+    def changes(self) -> bool:
+        """Whether anyone has two different values."""
+        return bool(((np.diff(self.value) != 0) & (np.diff(self.person) == 0)).any())
+
     def take(self, people: Ints) -> "Series":
         counts = self.counts[people]
         offsets = np.concatenate([[0], counts.cumsum()])
@@ -80,6 +85,10 @@ class Covariate:
     reference: int = 0
     history: Series | None = None
     """Only for a covariate that is updated."""
+    scaling: tuple[float, float] = (0.0, 1.0)
+    """The mean and SD by which it was standardised."""
+    coded: tuple[int, ...] = ()
+    """If given, the levels that have a term, the reference first, whoever is present."""
 
     def take(self, people: Ints) -> "Covariate":
         return replace(self, baseline=self.baseline[people], history=self.history and self.history.take(people))
@@ -103,6 +112,10 @@ class Cohort:
     findings: tuple[Finding, ...] = ()
     inputs: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each input, by name."""
+    start: Floats | None = None
+    """With delayed entry, when each person came under observation."""
+    origin: float = 0.0
+    """Where the clock starts for the cohort, and where a level is read: with delayed entry, at the earliest."""
 
     def __len__(self) -> int:
         return len(self.exit)
@@ -112,8 +125,17 @@ class Cohort:
         return np.equal(self.status, EVENT)
 
     @cached_property
+    def risk_start(self) -> Floats:
+        return np.zeros(len(self)) if self.start is None else self.start
+
+    @cached_property
     def entry(self) -> Floats:
-        return np.maximum(self.visits.time[self.visits.offsets[:-1]], 0.0)
+        """From when each person is both at risk and measured."""
+        return np.maximum(self.visits.time[self.visits.offsets[:-1]], self.risk_start)
+
+    @property
+    def person_years(self) -> float:
+        return float((self.exit - self.risk_start).sum())
 
     @cached_property
     def tolerance(self) -> float:
@@ -126,9 +148,16 @@ class Cohort:
             ids=self.ids[people],
             exit=self.exit[people],
             status=self.status[people],
+            start=None if self.start is None else self.start[people],
             visits=self.visits.take(people),
             covariates={key: covariate.take(people) for key, covariate in self.covariates.items()},
         )
+
+    def up_to(self, time: float) -> "Cohort":
+        """With no visit after this time, and nobody who then has none."""
+        visits, early = self.visits, self.visits.time <= time + self.tolerance
+        series = Series.of(visits.person[early], visits.time[early], visits.value[early], len(self))
+        return replace(self, visits=series).take(np.flatnonzero(series.counts))
 
     def without(self, leaving: Flags, reason: str) -> "Cohort":
         if not leaving.any():

@@ -41,6 +41,8 @@ class Estimate:
     """In place of `p` for a posterior: the probability of its likelier sign. `se` is then its SD."""
     ess: float | None = None
     rhat: float | None = None
+    left_out: bool = False
+    """By the user's choice of model."""
 
     @classmethod
     def wald(cls, term: Term, value: float, se: float) -> Self:
@@ -57,6 +59,8 @@ class Summaries:
     people: Ints
     values: Floats
     basis: str
+    deviations: Floats | None = None
+    """Of model-based summaries: the same without their fixed part."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class Fit:
     """The values used, by option, as they would be typed."""
     statistics: dict[str, float] = field(default_factory=dict)
     parameters: dict[str, tuple[Estimate, ...]] = field(default_factory=dict)
-    """The rest of the model on its natural scale, by part: marker, spread, correlation, baseline."""
+    """The rest of the model on its natural scale, by part."""
     spread: dict[str, float] = field(default_factory=dict)
     """The SD of each of the marker's terms between people."""
     summaries: Summaries | None = None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from longsurv.model.joint_form import HAZARD_FORM, MARKER_FORM
+
 SUMMARY_TERMS = ("level", "slope", "variability")
 MARKER_TERMS = (*SUMMARY_TERMS, "current")
 
@@ -20,25 +22,27 @@ class Method:
     biased: bool = False
     models_marker: bool = False
     bayesian: bool = False
+    on_request: bool = False
 
 
 _CURRENT = ("current",)
-_LATENT = ("resolution", "marker_covariates", "hazard_covariates")
+_LATENT = ("resolution", "marker_covariates", "hazard_covariates", *MARKER_FORM)
 
 # Most trustworthy first: the headline finding comes from the first that gives an estimate.
 METHODS = {
     "joint": Method(
         "Joint model",
         "The best choice for variability: it allows for measurement error and for dropout.",
-        ("cuts", *_LATENT),
+        ("cuts", *_LATENT, *HAZARD_FORM),
         models_marker=True,
     ),
     "joint-bayes": Method(
         "Bayesian joint model",
         "The joint model by MCMC, as Gao fits it. Takes seconds; its priors steady a small cohort.",
-        ("cuts", *_LATENT),
+        ("cuts", *_LATENT, *HAZARD_FORM),
         models_marker=True,
         bayesian=True,
+        on_request=True,
     ),
     "rc": Method(
         "Regression calibration",
@@ -54,6 +58,14 @@ METHODS = {
         caveat="Its summaries use later visits, and its standard errors ignore stage one’s uncertainty.",
         models_marker=True,
         bayesian=True,
+        on_request=True,
+    ),
+    "rc-risk-set": Method(
+        "Risk-set calibration",
+        "Calibration on the past alone: stage one is fitted again at each landmark.",
+        ("landmarks", "horizon", "ties", "second_stage", *_LATENT),
+        models_marker=True,
+        on_request=True,
     ),
     "landmark": Method(
         "Landmark analysis",

@@ -5,6 +5,7 @@ from typing import Any
 
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.cohort import Finding
+from longsurv.model.joint_study import Examination, JointRun
 from longsurv.model.lab import Lab, LabRun
 from longsurv.model.preview import ColumnPreview
 from longsurv.model.report import Figure, Table
@@ -26,6 +27,8 @@ class Project:
     run: Run | None = None
     variability: Variability = field(default_factory=Variability)
     paper: PaperRun | None = None
+    examination: Examination = field(default_factory=Examination)
+    joint: JointRun | None = None
     lab: Lab = field(default_factory=Lab)
     simulation: LabRun | None = None
 
@@ -44,7 +47,9 @@ class Project:
     def with_sources(self, sources: tuple[Source, ...]) -> "Project":
         """Results go with the data that they came from."""
         own = ["simulation"] if self.simulation and self.simulation.basis else []
-        return self if sources == self.sources else replace(self.without("run", "paper", *own), sources=sources)
+        return (
+            self if sources == self.sources else replace(self.without("run", "paper", "joint", *own), sources=sources)
+        )
 
     def without(self, *results: str) -> "Project":
         gone: dict[str, Any] = dict.fromkeys(results)
@@ -71,7 +76,16 @@ def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object
     """The columns that have no role and could be adjusted for."""
     taken = [
         spec.get(role)
-        for role in ("time", "marker", "followup", "event", "test_column", "competing_followup", "competing_event")
+        for role in (
+            "time",
+            "marker",
+            "followup",
+            "event",
+            "test_column",
+            "competing_followup",
+            "competing_event",
+            "entry",
+        )
     ]
     for role in ("id", "wide", "wide_times", "subjects_id"):
         taken += names if isinstance(names := spec.get(role), tuple) else []

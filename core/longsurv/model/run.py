@@ -14,7 +14,7 @@ def same_data(one: ImportSpec | None, other: ImportSpec | None) -> bool:
     return one is not None and other is not None and one.changed(label=other.label, unit=other.unit) == other
 
 
-def _bearing_on(method: str, analysis: Analysis) -> object:
+def bearing_on(method: str, analysis: Analysis) -> object:
     if analysis.same_subjects:
         return analysis
     names = "adjust", "updated", "age", *analysis.options_of(method)
@@ -35,7 +35,7 @@ class Run:
         if not same_data(spec, self.spec):
             return {}
         return {
-            key: fit for key, fit in self.fits.items() if _bearing_on(key, analysis) == _bearing_on(key, self.analysis)
+            key: fit for key, fit in self.fits.items() if bearing_on(key, analysis) == bearing_on(key, self.analysis)
         }
 
 

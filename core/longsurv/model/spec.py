@@ -47,6 +47,12 @@ class ImportSpec(FileSpec):
     competing_event: str | None = option(None, "Competing status", "A second status column, for the competing values.")
     competing_followup: str | None = option(None, "Competing exit time", "The exit time that goes with it.")
     origin: str | None = option(None, "Time zero", f"The column with each person's start, or {FIRST_VISIT}.")
+    entry: str | None = option(
+        None, "Entry time", "For delayed entry: when each came under observation, on this clock."
+    )
+    age_scale: str | None = option(
+        None, "Age as the clock", "The column of age at time zero, in years, to add to times."
+    )
     subjects_id: Names = option((), "ID in the subjects table", "Its ID columns, if they have other names.")
     wide: Names = option((), "Marker columns", "A wide table's column for each visit; * matches any text.")
     wide_times: Names = option(

@@ -53,18 +53,18 @@ def _chains(name: str, posterior: Posterior, cohort: Cohort) -> Figure:
     )
 
 
-def _predictive(name: str, posterior: Posterior) -> Figure:
+def predictive_figure(title: str, checks: dict[str, Floats]) -> Figure:
     panels = []
-    for key, (x, observed, low, middle, high) in posterior.checks.items():
-        title, across, up, corner = _CHECKS[key]
+    for key, (x, observed, low, middle, high) in checks.items():
+        heading, across, up, corner = _CHECKS[key]
         marks = (
             Band(x, low, high, 0, "95% of replicates"),
             Line(x, middle, 0, width=1),
             Line(x, observed, "ink", "Observed"),
         )
-        panels.append(Panel(title, axes.fitted(across, x), axes.fitted(up, observed, low, high), marks, corner))
+        panels.append(Panel(heading, axes.fitted(across, x), axes.fitted(up, observed, low, high), marks, corner))
     note = "Cohorts simulated from the fitted model. Where the observed line leaves the band, the model fits poorly."
-    return Figure(f"{name}: posterior predictive checks", tuple(panels), (note,), panel_height=2.7)
+    return Figure(title, tuple(panels), (note,), panel_height=2.7)
 
 
 def checks(results: Results) -> Iterator[Block]:
@@ -74,7 +74,7 @@ def checks(results: Results) -> Iterator[Block]:
             yield Message(f"{name}: {posterior.verdict.text}", posterior.verdict.level)
             yield _chains(name, posterior, results.cohort)
             if posterior.checks:
-                yield _predictive(name, posterior)
+                yield predictive_figure(f"{name}: posterior predictive checks", posterior.checks)
             yield Table(f"{name}: priors", ("Prior",), tuple(Row((line,)) for line in posterior.priors))
             rows = tuple(
                 Row((formats.capital(parameter), f"{rhat:.3f}", formats.count(bulk), formats.count(tail)))

@@ -16,10 +16,10 @@ _BINS = 12
 _SMALLEST_BIN = 10
 
 
-def kaplan_meier(exit: Floats, event: Flags) -> tuple[Floats, Floats]:
+def kaplan_meier(exit: Floats, event: Flags, entry: Floats | None) -> tuple[Floats, Floats]:
     from lifelines import KaplanMeierFitter
 
-    curve = KaplanMeierFitter().fit(exit, event).survival_function_
+    curve = KaplanMeierFitter().fit(exit, event, entry=entry).survival_function_
     return axes.staircase(curve.index.to_numpy(), curve.to_numpy()[:, 0])
 
 
@@ -53,17 +53,31 @@ def _trajectories(cohort: Cohort, personal: bool) -> Panel:
     return Panel("Trajectories", axes.fitted("Years", centres), vertical, tuple(marks), "upper right")
 
 
-def _by_quartile(term: str, values: Floats, exit: Floats, event: Flags) -> Panel:
+def _by_quartile(term: str, values: Floats, cohort: Cohort) -> Panel:
+    exit, event, start = cohort.exit, cohort.event, cohort.start
     group = quantile_groups(values, 4)
     curves = []
     for quartile in np.unique(group).tolist():
         members = group == quartile
         label = f"Q{quartile + 1}: {formats.plain(values[members].min())} to {formats.plain(values[members].max())}"
-        curves.append(Line(*kaplan_meier(exit[members], event[members]), quartile, label))
+        curves.append(
+            Line(
+                *kaplan_meier(exit[members], event[members], None if start is None else start[members]), quartile, label
+            )
+        )
     lowest = min(float(curve.y.min()) for curve in curves)
-    title = f"By quartile of {term} (log-rank {formats.p_statement(log_rank(exit, event, group))})"
+    # lifelines' log-rank test does not allow for delayed entry.
+    title = f"By quartile of {term}" + (
+        f" (log-rank {formats.p_statement(log_rank(exit, event, group))})" if start is None else ""
+    )
     vertical = Axis("Share free of the event", (max(0.0, 1 - 1.25 * (1 - lowest) - 0.01), 1.005))
-    return Panel(title, axes.fitted("Years", exit, from_zero=True), vertical, tuple(curves), "lower left")
+    return Panel(
+        title,
+        Axis("Years", (cohort.origin, 1.02 * float(exit.max()) - 0.02 * cohort.origin)),
+        vertical,
+        tuple(curves),
+        "lower left",
+    )
 
 
 def curves(cohort: Cohort, resolution: float, personal: bool) -> Figure:
@@ -73,7 +87,7 @@ def curves(cohort: Cohort, resolution: float, personal: bool) -> Figure:
     if len(lined):
         summaries = lines_through(cohort, last_visits(cohort)[lined], resolution).summaries
         for term, values in zip(SUMMARY_TERMS, summaries.T, strict=True):
-            panels.append(_by_quartile(term, values, cohort.exit[lined], cohort.event[lined]))
+            panels.append(_by_quartile(term, values, cohort.take(lined)))
     note = (
         f"Kaplan-Meier curves of the {len(lined):,} people with three visits or more. The quartiles come from all of a "
         "person’s visits, later ones included, so the curves describe the data and do not predict."

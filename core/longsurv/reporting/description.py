@@ -33,8 +33,8 @@ def summaries_table(results: Results) -> Table | None:
         if fit.summaries and METHODS[key].terms == SUMMARY_TERMS
     ]
     note = (
-        "Mean (SD). Level is the person’s line at time 0, slope is per year, and variability is the log variance about "
-        "the line. Model-based summaries are posterior means, which are shrunk towards the cohort’s."
+        "Mean (SD). Level is the person’s line at the clock’s start, slope is per year, and variability is the log "
+        "variance about the line. Model-based summaries are posterior means, which are shrunk towards the cohort’s."
     )
     title = f"People’s summaries of {formats.marker_label(results.cohort)}, by method"
     header = ("Method", "From", "People", "Level", "Slope", "Variability")
@@ -45,12 +45,14 @@ def exams_table(cohort: Cohort, ages: Sequence[str]) -> Table:
     spans = from_visits(cohort)
     values = cohort.visits.value[spans.visit]
     columns = {
-        "Years since time 0": spans.start,
+        "Time, years": spans.start,
         formats.with_unit(formats.capital(cohort.marker.label), cohort.marker.unit): (
             np.exp(values) if cohort.log_marker else values
         ),
         **{
-            formats.capital(cohort.covariates[key].name.label): cohort.covariates[key].baseline[spans.person]
+            formats.capital(cohort.covariates[key].name.label): (cohort.covariates[key].baseline - cohort.risk_start)[
+                spans.person
+            ]
             + spans.start
             for key in ages
         },

@@ -48,7 +48,8 @@ def finding(results: Results, scale: Scale) -> str:
     method, clauses = METHODS[fit.method], list[str]()
     for term in method.terms:
         if fit[term].value is not None:
-            size, words = _contrast(cohort, term, fit.spread[term], scale.chosen(term))
+            meant = "current" if term == "level" and fit.settings.get("association") == "current" else term
+            size, words = _contrast(cohort, meant, fit.spread[term] or 1.0, scale.chosen(term))
             ratio, lower, upper = formats.ratio_parts(fit[term], size)
             kind = "" if clauses else "95% CrI " if fit[term].direction else "95% CI "
             clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {words}")

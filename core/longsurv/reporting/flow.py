@@ -12,12 +12,13 @@ _TIMELINES = 25
 
 
 def totals(cohort: Cohort) -> str:
+    median = np.median(cohort.exit - cohort.risk_start)
     competing = int((cohort.status == COMPETING).sum())
     return (
         f"{len(cohort):,} people, {len(cohort.visits.time):,} visits, {cohort.event.sum():,} events and "
-        f"{cohort.exit.sum():,.0f} person-years; median follow-up {np.median(cohort.exit):.3g} years."
-        + f" {competing:,} competing events count as censoring."
-        * bool(competing)
+        f"{cohort.person_years:,.0f} person-years; median follow-up {median:.3g} years."
+        + f" {competing:,} people had a competing event." * bool(competing)
+        + f" Entry is delayed; levels are at {cohort.origin:g} years." * (cohort.start is not None)
     )
 
 
@@ -68,7 +69,7 @@ def sample_of(cohort: Cohort, count: int) -> Cohort:
 
 def timeline_marks(sample: Cohort) -> list[Mark]:
     place = np.arange(len(sample), dtype=float)
-    start = np.minimum(sample.visits.time[sample.visits.offsets[:-1]], 0)
+    start = np.minimum(sample.visits.time[sample.visits.offsets[:-1]], sample.risk_start)
     return [
         Line(axes.segments(start, sample.exit), axes.segments(place, place), "muted", width=1),
         Points(sample.visits.time, place[sample.visits.person], 0, "Visit", size=4),

@@ -26,7 +26,9 @@ def forest_panel(title: str, axis_label: str, entries: Sequence[Entry], header: 
     ticks, ends = {}, [0.0]
     for place, entry in enumerate(entries):
         estimate = entry.estimate
-        ticks[-float(place)] = entry.label if estimate.value is not None else f"{entry.label}: {formats.NOT_ESTIMABLE}"
+        ticks[-float(place)] = (
+            entry.label if estimate.value is not None else f"{entry.label}: {formats.absent(estimate)}"
+        )
         if estimate.value is not None:
             x = np.array([estimate.lower, estimate.value, estimate.upper]) * entry.increment
             y = np.full(3, -float(place))

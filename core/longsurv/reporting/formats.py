@@ -73,8 +73,12 @@ def ratio_parts(estimate: Estimate, increment: float = 1.0) -> list[str]:
     return [_ratio(value * increment, decimals) for value in (estimate.value, estimate.lower, estimate.upper)]
 
 
+def absent(estimate: Estimate) -> str:
+    return "left out" if estimate.left_out else NOT_ESTIMABLE
+
+
 def ratio(estimate: Estimate, increment: float = 1.0) -> str:
-    return NOT_ESTIMABLE if estimate.value is None else "{} ({}–{})".format(*ratio_parts(estimate, increment))
+    return absent(estimate) if estimate.value is None else "{} ({}–{})".format(*ratio_parts(estimate, increment))
 
 
 def plain(number: float | None) -> str:

@@ -16,6 +16,10 @@ THROUGH_THE_MARKER = (
 )
 _PARTS = {
     "marker": "Fixed effects on the marker",
+    "by time": "Effects on the slope, per year",
+    "variance": "Effects on the log variance",
+    "competing ratio": "Competing event: log hazard ratios, per unit",
+    "competing baseline": "Competing event: baseline hazard",
     "spread": "SD between people",
     "correlation": "Correlations",
     "baseline": "Baseline hazard, events per person-year",
@@ -40,15 +44,19 @@ def _label(estimate: Estimate, fit: Fit, scale: Scale) -> str:
     return f"{label}, {words}"
 
 
+def _ratio_row(estimate: Estimate, fit: Fit, scale: Scale) -> Row:
+    size = scale.increment(fit, estimate.term.key)
+    coefficient = [formats.plain(None if value is None else value * size) for value in (estimate.value, estimate.se)]
+    return Row((_label(estimate, fit, scale), formats.ratio(estimate, size), formats.evidence(estimate), *coefficient))
+
+
 def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
-    method, rows = METHODS[fit.method], []
-    for estimate in fit.estimates:
-        size = scale.increment(fit, estimate.term.key)
-        coefficient = [
-            formats.plain(None if value is None else value * size) for value in (estimate.value, estimate.se)
+    method, rows = METHODS[fit.method], [_ratio_row(estimate, fit, scale) for estimate in fit.estimates]
+    if competing := fit.parameters.get("competing ratio"):
+        rows += [
+            Row(("The competing event",), "heading"),
+            *(_ratio_row(estimate, fit, scale) for estimate in competing),
         ]
-        label = _label(estimate, fit, scale)
-        rows.append(Row((label, formats.ratio(estimate, size), formats.evidence(estimate), *coefficient)))
     counts = f"{fit.subjects:,} people, {fit.events:,} events, {fit.rows:,} rows." if fit.subjects else ""
     notes = (
         f"{counts} {_statistics(fit)} {settings_used([fit], results)}".strip(),
@@ -63,7 +71,7 @@ def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
 
 
 def _parameter_row(label: str, estimate: Estimate) -> Row:
-    value = formats.plain(estimate.value) or formats.NOT_ESTIMABLE
+    value = formats.plain(estimate.value) or formats.absent(estimate)
     return Row((label, value, formats.plain(estimate.se), formats.interval(estimate)))
 
 
@@ -73,7 +81,7 @@ def parameters(fit: Fit, results: Results) -> Iterator[Block]:
     cohort, rows = results.cohort, []
     for part, estimates in fit.parameters.items():
         rows.append(Row((_PARTS[part],), "heading"))
-        for estimate in estimates:
+        for estimate in (estimate for estimate in estimates if not estimate.left_out):
             label = _FIXED.get(estimate.term.key) or formats.term_label(estimate.term, cohort)
             rows.append(_parameter_row(label, estimate))
     notes = [f"The marker is {formats.marker_label(cohort)}; variability is the log variance about a person’s line."]
@@ -92,11 +100,12 @@ def estimates(fits: Mapping[str, Fit], with_parameters: bool = False) -> Data:
     for key, fit in fits.items():
         ratio, caveat = (METHODS[key].ratio, METHODS[key].caveat) if key in METHODS else ("hazard", "")
         errors = " ".join(message.text for message in fit.messages if message.level == "error")
-        parts = {f"log {ratio} ratio": fit.estimates} | (fit.parameters if with_parameters else {})
+        others = {part: own for part, own in fit.parameters.items() if with_parameters or part == "competing ratio"}
+        parts = {f"log {ratio} ratio": fit.estimates} | others
         records += [
             {
                 "method": key,
-                "term": estimate.term.key,
+                "term": "competing:" * part.startswith("competing") + estimate.term.key,
                 "estimate": estimate.value,
                 "se": estimate.se,
                 "lower": estimate.lower,
@@ -108,7 +117,7 @@ def estimates(fits: Mapping[str, Fit], with_parameters: bool = False) -> Data:
                 "ess": estimate.ess,
                 "rhat": estimate.rhat,
                 "scale": part,
-                "note": f"{formats.NOT_ESTIMABLE}. {errors}".strip() if estimate.value is None else caveat,
+                "note": f"{formats.absent(estimate)}. {errors}".strip() if estimate.value is None else caveat,
             }
             for part, members in parts.items()
             for estimate in members

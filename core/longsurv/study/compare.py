@@ -12,6 +12,7 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort, Step
 from longsurv.model.errors import InputError, NotEstimable, describe_fault
 from longsurv.model.fit import Estimate, Fit, Message, Term
+from longsurv.model.joint_form import JointForm
 from longsurv.model.methods import METHODS
 from longsurv.model.options import as_text
 from longsurv.model.sampling import PRIOR_OPTIONS
@@ -66,6 +67,8 @@ class Plan:
             return "Nobody in the analysis had the event. Check which status values are the event."
         if np.ptp(self.cohort.visits.value) == 0:
             return "The marker has the same value at every visit."
+        if cause := ESTIMATORS[method].lacks(self.analysis):
+            return cause
         try:
             steps = _exclusions(self.cohort, self.analysis, method)
         except NotEstimable as cause:
@@ -95,14 +98,21 @@ class Plan:
         covariates = covariate_terms(self.cohort, analysis.in_hazard if about.models_marker else analysis.adjust)
         terms = dict.fromkeys([*map(Term, about.terms), *(given or covariates)])
         settings = {name: getattr(analysis, name) for name in analysis.options_of(method) if name not in PRIOR_OPTIONS}
-        if settings.get("second_stage") == "cox":
-            del settings["second_stage"]
+        unremarkable = (name for name in (*JointForm.model_fields, "second_stage") if name in settings)
+        for name in [name for name in unremarkable if settings[name] == Analysis.model_fields[name].default]:
+            del settings[name]
+        if analysis.baseline != "piecewise" and "baseline" in about.options:
+            del settings["cuts"]
         return replace(
             fit,
             method=method,
             estimates=tuple(given.get(term, Estimate(term)) for term in terms),
             messages=tuple(dict.fromkeys(fit.messages)),
-            settings={name: as_text(value, 4) or "none" for name, value in settings.items() if value is not None},
+            settings={
+                name: "yes" if value is True else as_text(value, 4) or "none"
+                for name, value in settings.items()
+                if value is not None
+            },
         )
 
     def running_order(self) -> list[str]:

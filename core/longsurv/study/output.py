@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +16,11 @@ from longsurv.model.atomic import replacing
 from longsurv.model.errors import InputError
 from longsurv.model.exposure import Paper
 from longsurv.model.fit import CoxCheck, Fit
+from longsurv.model.joint_study import Examined, Prediction
 from longsurv.model.lab import LabRun
 from longsurv.model.report import Data, Figure, Report
 from longsurv.model.run import Results
-from longsurv.reporting import models, sections
+from longsurv.reporting import joint, models, prediction, sections
 from longsurv.reporting.lab import sections as lab_sections
 from longsurv.reporting.lab.performance import numbers as lab_numbers
 from longsurv.reporting.paper import sections as paper_sections
@@ -29,7 +31,7 @@ from longsurv.study.replication import write_replication
 if TYPE_CHECKING:
     import pandas as pd
 
-Outcome = Results | Paper | LabRun
+Outcome = Results | Paper | LabRun | Examined | Prediction
 FORMATS = (".xlsx", ".docx", ".csv", ".zip")
 
 
@@ -54,25 +56,37 @@ def _regressions(results: Results | Paper) -> Iterator[tuple[Rows, Fit]]:
             yield rows(results.cohort, analysis, fit), fit
 
 
+def _cox_checks(results: Results) -> dict[str, CoxCheck]:
+    each = ((fit.method, check(rows, fit, results.analysis.ties)) for rows, fit in _regressions(results))
+    return {method: found for method, found in each if found}
+
+
+def _report(results: Outcome, options: Presentation, titles: Iterable[str] | None) -> Report:
+    match results:
+        case LabRun():
+            return lab_sections.report(results, titles)
+        case Paper():
+            return paper_sections.report(results, options, titles)
+        case Examined():
+            return joint.report(results, options, titles)
+        case Prediction():
+            return prediction.report(results, titles)
+    return sections.report(results, options, partial(_cox_checks, results), titles)
+
+
 def report(results: Outcome, titles: Iterable[str] | None = None, **presentation: Any) -> Report:
     """The options are those of `Presentation`."""
     options = Presentation.of(**presentation)
-    if isinstance(results, LabRun):
-        return relabelled(lab_sections.report(results, titles), options.relabel)
-    if isinstance(results, Paper):
-        return relabelled(paper_sections.report(results, options, titles), options.relabel)
-
-    def checks() -> dict[str, CoxCheck]:
-        each = ((fit.method, check(rows, fit, results.analysis.ties)) for rows, fit in _regressions(results))
-        return {method: found for method, found in each if found}
-
-    return relabelled(sections.report(results, options, checks, titles), options.relabel)
+    return relabelled(_report(results, options, titles), options.relabel)
 
 
 def _numbers(results: Outcome) -> Data:
-    if isinstance(results, LabRun):
-        return lab_numbers(results)
-    return models.estimates(results.run.fits if isinstance(results, Paper) else results.fits)
+    match results:
+        case LabRun():
+            return lab_numbers(results)
+        case Prediction():
+            return results.risks
+    return models.estimates(results.fits if isinstance(results, Results) else results.run.fits)
 
 
 def to_frame(results: Outcome) -> "pd.DataFrame":
@@ -90,8 +104,8 @@ def export(results: Outcome, path: str | os.PathLike[str], **presentation: Any) 
             case ".csv":
                 file.write(as_csv(_numbers(results)))
             case ".zip":
-                if isinstance(results, LabRun):
-                    raise InputError("A simulation has no R script. Write it as .xlsx, .docx or .csv.")
+                if not isinstance(results, Results | Paper):
+                    raise InputError("This study has no Cox models for an R script. Write it as .xlsx, .docx or .csv.")
                 ties = results.run.settings.ties if isinstance(results, Paper) else results.analysis.ties
                 write_replication(
                     ((rows, fit) for rows, fit in _regressions(results) if "bootstrap" not in fit.settings), ties, file

@@ -8,10 +8,9 @@ import numpy as np
 
 from longsurv.data import window
 from longsurv.data.build import read_everyone
-from longsurv.engines.joint.solution import solve
 from longsurv.estimators import paper as estimators
+from longsurv.estimators.calibration import stage_one_of
 from longsurv.estimators.checks import check
-from longsurv.estimators.joint import prepare, summaries_of
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
@@ -34,13 +33,12 @@ _REQUIREMENTS = {
 def _stage_one(eligible: Exposure) -> Fit:
     """Regression calibration's first stage on the window's visits alone, with no covariates."""
     try:
-        model = prepare(eligible.cohort, Analysis(resolution=eligible.cohort.resolution or None), with_event=False)
-        solution = solve(model.problem)
+        _, solution, summaries = stage_one_of(eligible.cohort, Analysis(resolution=eligible.cohort.resolution or None))
         if not solution.varying[2]:
             raise NotEstimable("People do not differ in variability by more than chance.")
     except NotEstimable as cause:
         return Fit("", (), messages=(Message(str(cause), "error"),))
-    return Fit("", (), subjects=len(eligible.cohort), summaries=summaries_of(model, solution, "the window"))
+    return Fit("", (), subjects=len(eligible.cohort), summaries=summaries)
 
 
 def _measured(eligible: Exposure, stage_one: Fit | None) -> tuple[Exposure, Exposure]:

@@ -13,6 +13,7 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import InputError
 from longsurv.model.exposure import Paper
+from longsurv.model.joint_study import Examined, JointRun
 from longsurv.model.options import as_text
 from longsurv.model.project import Overview, Project
 from longsurv.model.report import Block
@@ -25,6 +26,7 @@ from longsurv.reporting.paper import people
 from longsurv.study.compare import Plan, data_defaults
 from longsurv.study.fitting import fit_each
 from longsurv.study.inputs import read_tables
+from longsurv.study.joint import examine_each
 from longsurv.study.paper import fit_paper, reopened
 
 
@@ -60,7 +62,7 @@ def overview(project: Project) -> Overview:
     return Overview(
         people=len(cohort),
         events=int(cohort.event.sum()),
-        person_years=float(cohort.exit.sum()),
+        person_years=cohort.person_years,
         findings=cohort.findings,
         flow=flow_table(cohort),
         visits=visits_figure(cohort),
@@ -122,3 +124,18 @@ def paper_results(project: Project) -> Paper:
         raise InputError("This project has no variability paper yet.")
     spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
     return reopened(_everyone_for(project, spec, run.settings), replace(run, spec=spec))
+
+
+def examine_joint(project: Project) -> Iterator[JointRun]:
+    """The project's own run, if that is current and complete."""
+    spec, old = required_spec(project), project.joint
+    if old and old.complete and same_data(spec, old.spec) and old.matches(project.analysis, project.examination):
+        return iter([old])
+    return examine_each(cohort_of(project, spec, project.analysis), spec, project.analysis, project.examination)
+
+
+def joint_results(project: Project) -> Examined:
+    if (run := project.joint) is None:
+        raise InputError("This project has no examined joint model yet.")
+    spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
+    return Examined(cohort_of(project, spec, run.analysis), replace(run, spec=spec))

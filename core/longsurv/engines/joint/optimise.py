@@ -70,9 +70,10 @@ def _climb(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule) -
 
 def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, shift: float) -> Optimum | None:
     """Confirms a maximum with the observed information, moving on if the climb had stopped short or on a saddle."""
-    best = -np.inf
+    # With many terms a pass is dear, and the rule before this one has just been shown to give the same maximum.
+    best, coarser = -np.inf, RULES[RULES.index(rule) - 1] if likelihood.has_many_terms and rule > RULES[1] else None
     for _ in range(_MOST_RESTARTS):
-        loglik, gradient, information = likelihood.curvature(theta, rule)
+        loglik, gradient, information = likelihood.curvature(theta, rule, coarser)
         inverse, downhill = _positive_inverse(information)
         step = inverse @ gradient
         # Where a variance is zero, some directions are flat, and rounding can make them look like a saddle's.
@@ -84,9 +85,9 @@ def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, 
     return None
 
 
-def maximise(likelihood: Likelihood, start: Floats | None = None) -> Optimum:
+def maximise(likelihood: Likelihood) -> Optimum:
     with np.errstate(all="ignore"):
-        theta = likelihood.start() if start is None else start
+        theta = likelihood.start()
         inverse, _ = _positive_inverse(likelihood.rough_information(theta, RULES[0]))
         for rule, finer in pairwise(RULES):
             theta, inverse = _climb(likelihood, theta, inverse, rule)

@@ -5,9 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from longsurv.engines.joint.likelihood import Layout, Likelihood
+from longsurv.engines.joint.baselines import Piecewise
+from longsurv.engines.joint.likelihood import Likelihood
 from longsurv.engines.joint.optimise import Optimum, maximise
-from longsurv.engines.joint.problem import Problem
+from longsurv.engines.joint.problem import Problem, loadings
 from longsurv.kernels import joint as k
 from longsurv.model.arrays import Flags, Floats
 
@@ -32,21 +33,16 @@ class Solution:
     """The three effects are always in the order level, slope, variability."""
 
     parts: dict[str, Values]
-    """fixed (intercept, time, log variance), beta, log_sd, atanh_correlation, log_hazard, alpha and gamma."""
+    """As `natural` names them."""
+    theta: Floats
+    """The whole parameter vector."""
     effects: Floats
-    """Each subject's posterior means, as deviations from the fixed part."""
+    """Each person's standardised posterior means, by effect, as deviations from the fixed part."""
     distinct: Flags
     """The effects that vary apart from the others. Where one does not, the rest stand in for it."""
     varying: Flags
     loglik: float
     optimum: Optimum
-
-
-def loadings(theta: Floats) -> Floats:
-    """Each effect as a combination of u, z0 and z1; for one parameter vector per row."""
-    matrix = np.zeros((len(theta), 3, 3))
-    matrix[:, [0, 0, 1, 1, 1, 2], [0, 1, 0, 1, 2, 0]] = theta[:, [k.I_U, k.I_0, k.S_U, k.S_0, k.S_1, k.U_U]]
-    return matrix
 
 
 def _spread(values: Floats, kept: Flags) -> Floats:
@@ -55,29 +51,51 @@ def _spread(values: Floats, kept: Flags) -> Floats:
     return spread
 
 
-def natural(theta: Floats, problem: Problem, layout: Layout, distinct: Flags) -> dict[str, Floats]:
-    """For one parameter vector per row."""
-    units = problem.to_own_units
-    beta = theta[:, layout.beta] * problem.value_sd / problem.x.sd
-    fixed = theta[:, [k.LEVEL, k.SLOPE, k.LOG_VARIANCE]] @ units.T
-    fixed[:, 0] += problem.value_mean - beta @ problem.x.mean
-    fixed[:, 2] += 2 * np.log(problem.value_sd)
-    effects = units @ loadings(theta)
-    covariance = effects @ effects.mT
-    sd = np.sqrt(covariance.diagonal(axis1=1, axis2=2)) + 1e-150
+def _marker(theta: Floats, problem: Problem) -> dict[str, Floats]:
+    scale, layout = problem.scale, problem.layout
+    units = scale.to_own_units
+    raw = [theta[:, part] / x.sd for part, x in zip(layout.marker, problem.marker, strict=True)]
+    at_zero = theta[:, :3] - np.column_stack([own @ x.mean for own, x in zip(raw, problem.marker, strict=True)])
+    level, slope, variance = (_spread(own, x.kept) for own, x in zip(raw, problem.marker, strict=True))
+    # The covariates of the slope come first among those of the level, which they move too away from the mean time.
+    level = level * scale.value_sd
+    level[:, : slope.shape[1]] += np.nan_to_num(slope) * units[0, 1]
+    fixed = {"fixed": problem.in_own_units(at_zero.T), "beta": level, "by_time": slope * units[1, 1]}
+    return fixed | {"spline": theta[:, layout.spline] * units[1, 1], "variance": variance}
+
+
+def _hazard(theta: Floats, problem: Problem, at: int, effects: Floats, distinct: Flags) -> dict[str, Floats]:
+    layout, scale, form, cause = problem.layout, problem.scale, problem.form, problem.causes[at]
+    own, alpha = theta[:, layout.associations[at]], theta[:, layout.alphas[at]] / cause.z.sd
+    offset = alpha @ cause.z.mean
+    if form.free_loadings:
+        kept = effects[:, distinct]
+        gamma = _spread(np.linalg.solve(kept @ kept.mT, kept @ own[:, :, None])[:, :, 0], distinct)
+    else:
+        gamma = np.where(form.associated, own / np.diag(scale.to_own_units), np.nan)
+        offset = offset + own[:, 0] * scale.value_mean / scale.value_sd * form.current
+    psi, baseline = theta[:, layout.baselines[at]], cause.baseline
+    parts = {"gamma": gamma, "alpha": _spread(alpha, cause.z.kept)}
+    if isinstance(baseline, Piecewise):
+        return parts | {"log_hazard": _spread(psi - offset[:, None], baseline.used)}
+    shape = {"shape": 1 + psi[:, 1:] / baseline.sd} if baseline.weibull else {}
+    return parts | {"log_hazard": psi @ baseline.basis(baseline.knots) - offset[:, None]} | shape
+
+
+def natural(theta: Floats, problem: Problem, distinct: Flags) -> dict[str, Floats]:
+    """For one whole parameter vector per row. The names of a competing cause's parts start with "competing "."""
+    effects = problem.scale.to_own_units @ loadings(theta)
+    covariance, random = effects @ effects.mT, np.array(problem.form.random)
+    sd = np.where(random, np.sqrt(covariance.diagonal(axis1=1, axis2=2)) + 1e-150, np.nan)
     correlation = np.column_stack([covariance[:, i, j] / sd[:, i] / sd[:, j] for i, j in PAIRS])
-    parts = {
-        "fixed": fixed,
-        "beta": _spread(beta, problem.x.kept),
+    parts = _marker(theta, problem) | {
         "log_sd": np.log(sd),
         "atanh_correlation": np.arctanh(correlation.clip(-1 + 1e-12, 1 - 1e-12)),
     }
-    if layout.has_survival:
-        alpha = theta[:, layout.alpha] / problem.z.sd
-        shared = effects[:, distinct] @ theta[:, [k.ETA_U, k.ETA_0, k.ETA_1], None]
-        gamma = np.linalg.solve(covariance[:, distinct][:, :, distinct], shared)[:, :, 0]
-        parts["log_hazard"] = _spread(theta[:, layout.log_hazards] - (alpha @ problem.z.mean)[:, None], problem.pieces)
-        parts["alpha"], parts["gamma"] = _spread(alpha, problem.z.kept), _spread(gamma, distinct)
+    for at in range(len(problem.causes)):
+        parts |= {
+            "competing " * at + name: values for name, values in _hazard(theta, problem, at, effects, distinct).items()
+        }
     return parts
 
 
@@ -101,18 +119,16 @@ def _distinct_effects(around: Floats, covariance: Floats, problem: Problem) -> t
     return np.isin(range(3), best), np.linalg.norm(signal, axis=1) > _NO_VARIANCE
 
 
-def solve(problem: Problem, start: Floats | None = None) -> Solution:
+def solve(problem: Problem) -> Solution:
     likelihood = Likelihood(problem)
-    layout, optimum = likelihood.layout, maximise(likelihood, start)
-    theta = optimum.theta
-    nudges = _NUDGE * np.eye(layout.size)
-    around = np.vstack([theta, theta + nudges, theta - nudges])
+    optimum = maximise(likelihood)
+    nudges = _NUDGE * np.eye(len(optimum.theta))
+    around = likelihood.whole(np.vstack([optimum.theta, optimum.theta + nudges, optimum.theta - nudges]))
     distinct, varying = _distinct_effects(around, optimum.covariance, problem)
     parts = {
         name: Values(values[0], _standard_errors(values, optimum.covariance))
-        for name, values in natural(around, problem, layout, distinct).items()
+        for name, values in natural(around, problem, distinct).items()
     }
-    means = likelihood.outputs(theta, optimum.rule)[[k.MEAN_U, k.MEAN_Z0, k.MEAN_Z1]]
-    effects = problem.to_own_units @ loadings(theta[None])[0] @ means
-    loglik = optimum.loglik - problem.data[k.VISITS].sum() * np.log(problem.value_sd)
-    return Solution(parts, effects.T, distinct, varying, float(loglik), optimum)
+    effects = loadings(around[0]) @ likelihood.each(optimum.theta, optimum.rule).outputs[k.MEAN_U : k.MEAN_Z1 + 1]
+    loglik = optimum.loglik - problem.data[k.VISITS].sum() * np.log(problem.scale.value_sd)
+    return Solution(parts, around[0], effects, distinct, varying, float(loglik), optimum)

@@ -106,7 +106,8 @@ def advice(run: LabRun) -> Iterator[Block]:
         )
         yield Headline(
             f"For variability in a study like yours, use the {best.title.lower()}: its intervals held the truth in "
-            f"{best.coverage.value:.0%} of replicates, and it found the fitted effect in {best.rejection.value:.0%}.{also}"
+            f"{best.coverage.value:.0%} of replicates, and it found the fitted effect in "
+            f"{best.rejection.value:.0%}.{also}"
         )
     else:
         yield Headline("No method estimated variability’s effect well in a study like yours.")

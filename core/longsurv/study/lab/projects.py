@@ -13,6 +13,7 @@ from longsurv.model.project import Project
 from longsurv.model.report import Data
 from longsurv.model.source import Source
 from longsurv.model.spec import ImportSpec
+from longsurv.study.joint import joint_only
 from longsurv.study.lab.runner import replicate
 from longsurv.study.lab.scenarios import scenarios_of
 from longsurv.study.output import check_output
@@ -23,7 +24,7 @@ def run_lab(project: Project, workers: int | None = None, scheduler: str | None 
     """Goes on from the project's last run, if that was the same study."""
     results = None
     if project.lab.preset == MY_STUDY and project.spec:
-        fitting = replace(project, analysis=project.analysis.changed(methods="joint", same_subjects=False))
+        fitting = replace(project, analysis=joint_only(project.analysis))
         *_, run = compare(fitting)
         results = comparison_results(replace(fitting, run=run))
     return replicate(project.lab, results, project.simulation, workers, scheduler)

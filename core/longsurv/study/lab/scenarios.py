@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from longsurv.data import generate
-from longsurv.data.lookalike import Lookalike
+from longsurv.estimators.joint import fitted
+from longsurv.estimators.lookalike import Lookalike
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
-from longsurv.model.cohort import Cohort, Series
+from longsurv.model.cohort import Cohort
 from longsurv.model.errors import InputError
 from longsurv.model.lab import LEAD_IN, PRESETS, Lab, Replicates
 from longsurv.model.methods import MARKER_TERMS, METHODS, SUMMARY_TERMS
@@ -41,19 +42,13 @@ class Scenario:
             cohort, seed = self.cohort(replicate)
             analysis = self.analysis.model_copy(update={"seed": seed})
             fits = {key: plan.fit(key) for plan in [Plan.of(cohort, analysis)] for key in analysis.methods}
-            if self.lead_in_only and len(early := _lead_in(cohort)):
+            if self.lead_in_only and len(early := cohort.up_to(0)):
                 plan = Plan.of(early, analysis.model_copy(update={"methods": self.lead_in_only}))
                 fits |= {key + LEAD_IN: plan.fit(key) for key in self.lead_in_only}
             for cells, method, term in zip(row, self.empty.methods, self.empty.terms, strict=True):
                 if method in fits and (estimate := fits[method][term]).value is not None:
                     cells[:] = estimate.value, estimate.se, estimate.lower, estimate.upper
         return values
-
-
-def _lead_in(cohort: Cohort) -> Cohort:
-    visits, early = cohort.visits, cohort.visits.time <= cohort.tolerance
-    series = Series.of(visits.person[early], visits.time[early], visits.value[early], len(cohort))
-    return replace(cohort, visits=series).take(np.flatnonzero(series.counts))
 
 
 def _scenario(
@@ -111,18 +106,21 @@ def _like(lab: Lab, results: Results) -> list[Scenario]:
     fit = results["joint"]
     if fit.failed:
         raise InputError(f"There is no joint model to simulate from. {fit.messages[0].text}")
-    model = Lookalike.of(results.cohort, results.filled or results.analysis, fit)
+    fitted_model, solution = fitted(results.cohort, results.filled or results.analysis)
+    model = Lookalike.of(results.cohort, fitted_model.problem, solution.theta)
     cases = {"As fitted": (1, 1, 1), "No effect of variability": (1, 1, 0), "No effect of the marker": (0, 0, 0)}
     scenarios = []
     for name, kept in cases.items():
-        associations = model.associations * kept
+        associations = np.array([fit[term].value or 0.0 for term in SUMMARY_TERMS]) * kept
         # The methods for the current value have a truth here only when the marker does nothing.
         methods = tuple(key for key in lab.chosen_methods if METHODS[key].terms == SUMMARY_TERMS or not any(kept))
         truth = dict(zip(SUMMARY_TERMS, associations.tolist(), strict=True))
         analysis = results.analysis.changed(bootstrap=None, same_subjects=False)
         if methods:
             scenarios.append(
-                _scenario(lab, model.with_associations(associations).draw, analysis, truth, (name, {}, ""), methods)
+                _scenario(
+                    lab, model.without(tuple(not has for has in kept)).draw, analysis, truth, (name, {}, ""), methods
+                )
             )
     return scenarios
 
@@ -131,5 +129,5 @@ def scenarios_of(lab: Lab, results: Results | None = None) -> list[Scenario]:
     if PRESETS[lab.preset].generator:
         return [_generated(lab, sweep, values) for sweep, values in lab.scenarios]
     if results is None or "joint" not in results.fits:
-        raise InputError("Checking the methods on your own study needs a project with data.", "project")
+        raise InputError("Checking the methods on your own study needs its data and its joint model.", "project")
     return _like(lab, results)

@@ -1,0 +1,30 @@
+"""longsurv predict"""
+
+import argparse
+from pathlib import Path
+
+from longsurv import api
+from longsurv.cli.flags import working
+
+
+def _years(text: str) -> list[float]:
+    return [float(word) for word in text.split(",")]
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("project", type=Path, help="The .longsurv file whose joint model predicts.")
+    parser.add_argument("file", type=Path, help="People’s visits, with the study’s columns; no outcome is needed.")
+    parser.add_argument("--subjects", type=Path, metavar="FILE", help="Their covariates, if in a second table.")
+    parser.add_argument("--horizons", type=_years, default=[], metavar="1,5", help="Years ahead of each last visit.")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="The risks, as .csv or .xlsx.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    api.check_output(arguments.out, [".csv", ".xlsx"], [arguments.file, arguments.subjects])
+    with working():
+        prediction = api.predict(
+            api.open_project(arguments.project), arguments.file, arguments.subjects, arguments.horizons
+        )
+    api.export(prediction, arguments.out)
+    print(api.as_text(api.report(prediction, ["Flow"])))
+    return 0

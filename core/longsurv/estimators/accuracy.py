@@ -1,0 +1,150 @@
+"""Does variability improve prediction? Cross-validated accuracy, weighted for censoring.
+
+Every measurement after the time of prediction is removed first, from everyone. Each fold's fits, their cuts and their
+resolution then come from the other folds alone.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from longsurv.data import defaults
+from longsurv.data.design import design
+from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, lines_through
+from longsurv.engines.cox import FineGrayModel, uncensored
+from longsurv.estimators.forecast import Forecaster, with_fixed_coding
+from longsurv.model import progress
+from longsurv.model.analysis import Analysis
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import CENSORED, COMPETING, Cohort
+from longsurv.model.errors import NotEstimable
+from longsurv.model.exposure import quantile_groups
+from longsurv.model.joint_study import Accuracy
+from longsurv.model.methods import SUMMARY_TERMS
+from longsurv.model.report import round_number
+
+MODELS = ("Joint model", "Joint model without variability", "Landmark model", "Last value", "Baseline value")
+_RESAMPLES = 200
+_FEWEST_EVENTS = 10
+_FEATURES: tuple[Callable[[Cohort, float], dict[str, Floats]], ...] = (
+    lambda people, step: dict(
+        zip(SUMMARY_TERMS, lines_through(people, last_visits(people), step).summaries.T, strict=True)
+    ),
+    lambda people, _: {"current": people.visits.value[last_visits(people)]},
+    lambda people, _: {"current": people.visits.value[np.maximum(people.visits.offsets[:-1], _by_entry(people))]},
+)
+
+
+def _by_entry(people: Cohort) -> Ints:
+    return latest_visit(people, np.arange(len(people)), people.risk_start)
+
+
+def default_times(cohort: Cohort, at: float | None, horizon: float | None) -> tuple[float, float]:
+    landmarks = defaults.landmarks(cohort)
+    at = landmarks[(len(landmarks) - 1) // 2] if at is None else at
+    later = cohort.exit[cohort.event & (cohort.exit > at)]
+    return at, horizon or (round_number(float(np.quantile(later, 0.8)) - at) if len(later) else 1.0)
+
+
+def _judged(cohort: Cohort, at: float) -> Flags:
+    """Those at risk whom every model can predict for."""
+    return (
+        (cohort.exit > at + cohort.tolerance) & (cohort.risk_start <= at) & (cohort.visits.counts >= VISITS_FOR_A_LINE)
+    )
+
+
+def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horizon: float) -> list[Floats]:
+    """With competing events, from Fine-Gray models, which without them are Cox models."""
+    within, risks = train.exit - at <= horizon, []
+    if not (train.event & within).any():
+        raise NotEstimable("A fold has no events within the horizon. Predict for longer, or use fewer folds.")
+    for features in _FEATURES:
+        known, new = (
+            design(own, analysis.in_hazard, np.arange(len(own)), features(own, analysis.resolution or 0.0)).x
+            for own in (train, test)
+        )
+        model = FineGrayModel(
+            train.exit - at, train.event & within, (train.status == COMPETING) & within, known, None, analysis.ties
+        )
+        beta = np.nan_to_num(model.fit().beta)
+        risks.append(
+            -np.expm1(-model.baseline(model.beta)[-1] * np.exp(((new - model.standard.mean) @ beta).clip(max=50)))
+        )
+    return risks
+
+
+def held_out_risks(cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int) -> tuple[Cohort, Floats]:
+    """The people judged, and each model's risk for them."""
+    past = with_fixed_coding(cohort.up_to(at))
+    judged, fold = _judged(past, at), np.random.default_rng(analysis.seed).permutation(len(past)) % folds
+    if (events := int((past.event & judged & (past.exit <= at + horizon)).sum())) < _FEWEST_EVENTS:
+        raise NotEstimable(
+            f"Only {events} events follow within {horizon:g} years of {at:g}, among those with three visits by then."
+        )
+    risks = np.empty((len(MODELS), len(past)))
+    others = tuple(term for term in analysis.leave_out if term != "variability")
+    for number in np.unique(fold[judged]):
+        progress.report(f"Cross-validation: fold {number + 1} of {folds}", number / folds)
+        held, train = np.flatnonzero(judged & (fold == number)), past.take(np.flatnonzero(fold != number))
+        test, values = past.take(held), np.exp(train.visits.value) if train.log_marker else train.visits.value
+        own = {
+            "cuts": defaults.cuts(train),
+            "resolution": defaults.resolution(values) or None,
+            "constant_variance": False,
+        }
+        filled = analysis.changed(
+            **{name: value for name, value in own.items() if getattr(analysis, name) in (None, True)}
+        )
+        for row, leave_out in enumerate((others, (*others, "variability"))):
+            forecaster = Forecaster.of(train, filled.changed(leave_out=leave_out))
+            risks[row, held] = forecaster.risks(test, np.full(len(test), at), np.array([horizon]))[0, :, 0]
+        risks[2:, held] = _cox_risks(train.take(np.flatnonzero(_judged(train, at))), test, filled, at, horizon)
+    return past.take(np.flatnonzero(judged)), risks[:, judged]
+
+
+def censoring_weights(time: Floats, status: Ints, horizon: float) -> tuple[Flags, Floats]:
+    """Who had the event by the horizon; and one over the chance of the outcome being seen, or 0 if it was not."""
+    censored = status == CENSORED
+    chance = uncensored(np.minimum(time, np.nextafter(horizon, np.inf)), time, censored)
+    return (status == 1) & (time <= horizon), np.where(censored & (time <= horizon), 0, 1 / np.maximum(chance, 1e-12))
+
+
+def scores(risk: Floats, case: Flags, weight: Floats) -> tuple[float, float, float]:
+    """AUC, Brier score, and observed over expected events. Those with a competing event are controls."""
+    rank = np.unique(risk, return_inverse=True)[1]
+    cases, controls = (np.bincount(rank, weight * group) for group in (case, ~case))
+    auc = cases @ (controls.cumsum() - controls / 2) / max(cases.sum() * controls.sum(), 1e-300)
+    return float(auc), float(np.mean(weight * (case - risk) ** 2)), float(np.mean(weight * case) / risk.mean())
+
+
+def accuracy(cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int) -> Accuracy:
+    """The intervals come from resampling the held-out predictions."""
+    people, risks = held_out_risks(cohort, analysis, at, horizon, folds)
+    time, random = people.exit - at, np.random.default_rng(analysis.seed)
+    drawn = []
+    for resample in range(_RESAMPLES + 1):
+        who = random.integers(len(time), size=len(time)) if resample else np.arange(len(time))
+        outcome = censoring_weights(time[who], people.status[who], horizon)
+        drawn.append([scores(risk[who], *outcome) for risk in risks])
+    auc, brier, ratio = np.moveaxis(np.array(drawn), 2, 0)
+    measures = {
+        "auc": auc,
+        "brier": brier,
+        "ratio": ratio,
+        "auc gain": auc - auc[:, 1:2],
+        "brier gain": brier - brier[:, 1:2],
+    }
+    case, weight = censoring_weights(time, people.status, horizon)
+    calibration = np.full((len(risks), 5, 2), np.nan)
+    for row, risk in enumerate(risks):
+        group = quantile_groups(risk, 5)
+        for fifth in np.unique(group[weight > 0]):
+            calibration[row, fifth] = (
+                risk[group == fifth].mean(),
+                np.average(case[group == fifth], weights=weight[group == fifth]),
+            )
+    limits = {
+        name: np.column_stack([values[0], *np.quantile(values[1:], [0.025, 0.975], axis=0)])
+        for name, values in measures.items()
+    }
+    return Accuracy(at, horizon, len(time), int(case.sum()), MODELS, limits, calibration)

@@ -1,0 +1,176 @@
+"""The report of an examined joint model."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from longsurv.model.analysis import Presentation
+from longsurv.model.arrays import Floats
+from longsurv.model.cohort import Cohort
+from longsurv.model.fit import Message
+from longsurv.model.joint_study import YOUR_MODEL, Accuracy, Examined, JointRun
+from longsurv.model.report import Axis, Block, Figure, Headline, Line, Mark, Panel, Points, Report, Row, Table
+from longsurv.model.run import Results
+from longsurv.reporting import axes, bayes, flow, formats, models
+from longsurv.reporting.finding import finding
+from longsurv.reporting.scale import Scale
+from longsurv.reporting.settings import settings_table
+
+
+def _comparison(run: JointRun) -> Iterator[Block]:
+    fitted = {name: fit.statistics for name, fit in run.fits.items() if "AIC" in fit.statistics}
+    if YOUR_MODEL not in fitted:
+        return
+    own, rows = fitted[YOUR_MODEL], []
+    for name in run.fits:
+        if found := fitted.get(name):
+            changes = (
+                f"{found[key] - own[key]:+z,.1f}".replace("-", "−") if name != YOUR_MODEL else ""
+                for key in ("AIC", "BIC")
+            )
+            numbers = (formats.fixed(found[key], 1) for key in ("Log-likelihood", "AIC", "BIC"))
+            p = formats.p_value(run.tests.get(name))
+            rows.append(
+                Row(
+                    (name, formats.count(found["Parameters"]), *numbers, *changes, p),
+                    "total" if name == YOUR_MODEL else "plain",
+                )
+            )
+        else:
+            rows.append(Row((name, "", formats.NOT_ESTIMABLE), "muted"))
+    best = min(fitted, key=lambda name: fitted[name]["AIC"])
+    better = own["AIC"] - fitted[best]["AIC"] > 2
+    yield Headline(
+        f"By AIC, the change that helps most is: {best[0].lower()}{best[1:]}."
+        if better
+        else "No single change improves on your model by more than 2 in AIC."
+    )
+    header = (
+        "Model",
+        "Parameters",
+        "Log-likelihood",
+        "AIC",
+        "BIC",
+        "Change in\nAIC",
+        "Change in\nBIC",
+        "Likelihood-\nratio P",
+    )
+    note = "Each row changes one thing in your model. Lower AIC and BIC are better; P is given for nested pairs."
+    yield Table(
+        "Models compared",
+        header,
+        tuple(rows),
+        (note, *(message.text for message in run.messages if message.level == "note")),
+    )
+
+
+def _normal_panel(title: str, points: Floats) -> Panel:
+    marks: tuple[Mark, ...] = (
+        Line(points[0], points[0], "muted", width=1, dashed=True),
+        Points(points[0], points[1], size=4),
+    )
+    return Panel(title, axes.fitted("Normal quantile", points[0]), axes.fitted("Observed", points), marks)
+
+
+def _diagnostics(found: dict[str, Floats], cohort: Cohort) -> Iterator[Block]:
+    if not found:
+        return
+    time, fitted, residuals = found["residuals"]
+    panels = [
+        Panel(
+            f"Against {name.lower()}",
+            axes.fitted(name, x),
+            axes.fitted("Residual", residuals),
+            (Points(x, residuals, "muted", size=3), Line(np.array([x.min(), x.max()]), np.zeros(2))),
+        )
+        for name, x in (("Years", time), ("Fitted value", fitted))
+    ]
+    note = "Each residual is divided by its person’s own SD. Fitting their line shrinks it a little."
+    yield Figure(
+        "Standardised residuals", (*panels, _normal_panel("Normal plot", found["normal residuals"])), (note,), 3, 2.4
+    )
+    effects = [
+        _normal_panel(formats.capital(term), found[f"normal {term}"])
+        for term in ("level", "slope", "variability")
+        if f"normal {term}" in found
+    ]
+    if effects:
+        yield Figure("People’s effects against the normal", tuple(effects), ("Posterior means, standardised.",), 3, 2.4)
+    time, observed, fitted = found["trajectory"]
+    marks: tuple[Mark, ...] = Line(time, fitted, 0, "Fitted"), Points(time, observed, "ink", "Observed")
+    panel = Panel(
+        "",
+        axes.fitted("Years", time),
+        axes.fitted(formats.capital(formats.marker_label(cohort)), observed, fitted),
+        marks,
+    )
+    yield Figure("The mean trajectory, among those measured", (panel,), columns=1, panel_height=2.6)
+    yield bayes.predictive_figure("Fitted against observed", {key: found[key] for key in ("sd", "survival")})
+
+
+def _with_limits(row: Floats, decimals: int) -> str:
+    return "{} ({} to {})".format(*(formats.fixed(value, decimals) for value in row))
+
+
+def _accuracy(found: Accuracy, cohort: Cohort) -> Iterator[Block]:
+    scores = found.scores
+    gain = scores["auc gain"][0]
+    verdict = "improves" if gain[1] > 0 else "worsens" if gain[2] < 0 else "does not clearly improve"
+    yield Headline(
+        f"Variability {verdict} the prediction of {cohort.outcome}: it changes the AUC by {_with_limits(gain, 3)}."
+    )
+    rows = tuple(
+        Row(
+            (
+                name,
+                *(
+                    _with_limits(scores[key][row], decimals)
+                    for key, decimals in (("auc", 3), ("brier", 3), ("ratio", 2))
+                ),
+                "reference" if row == 1 else _with_limits(scores["auc gain"][row], 3),
+                "reference" if row == 1 else _with_limits(scores["brier gain"][row], 3),
+            )
+        )
+        for row, name in enumerate(found.models)
+    )
+    note = (
+        f"Cross-validated, with 95% bootstrap intervals and weights for censoring, in the {found.people:,} people "
+        f"at risk with three visits by then, of whom {found.events:,} had the event. A lower Brier score is better."
+    )
+    header = "Model", "AUC", "Brier score", "Observed /\nexpected", "Change in AUC", "Change in Brier"
+    yield Table(
+        f"Accuracy of predictions made at {found.at:g} years for the next {found.horizon:g}", header, rows, (note,)
+    )
+    top = 108 * float(np.nanmax(found.calibration))
+    marks: list[Mark] = [Line(np.array([0, top]), np.array([0, top]), "muted", width=1, dashed=True)]
+    for colour, (name, points) in enumerate(zip(found.models, 100 * found.calibration, strict=True)):
+        marks += [
+            Line(points[:, 0], points[:, 1], colour, name, 1.5),
+            Points(points[:, 0], points[:, 1], colour, size=5),
+        ]
+    panel = Panel("", Axis("Predicted risk, %", (0, top)), Axis("Observed risk, %", (0, top)), tuple(marks))
+    yield Figure("Calibration, by fifth of predicted risk", (panel,), columns=1, panel_height=3.6)
+
+
+def report(examined: Examined, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
+    run, cohort = examined.run, examined.cohort
+    fit = run.fits[YOUR_MODEL]
+    results, scale = Results(cohort, run.analysis, {"joint": fit}, run.spec), Scale(cohort, presentation)
+    groups = {"Import": run.spec, "Analysis": run.analysis, "Examination": run.settings, "Presentation": presentation}
+    problems = [message for message in run.messages if message.level == "error"] or [
+        Message("Accuracy has not been judged yet.")
+    ]
+    sections: dict[str, Iterable[Block]] = {
+        "Model": (
+            Headline(finding(results, scale)),
+            models.full_model(fit, results, scale),
+            *models.parameters(fit, results),
+        ),
+        "Models compared": _comparison(run),
+        "Diagnostics": _diagnostics(run.diagnostics, cohort),
+        "Accuracy": _accuracy(run.accuracy, cohort) if run.accuracy else problems,
+        "Flow": (flow.flow_table(cohort), flow.check_table(cohort)),
+        "Estimates": [models.estimates(run.fits, with_parameters=True)],
+        "Settings": [settings_table(groups, cohort.inputs, run.version, fit.settings)],
+    }
+    return Report.of({title: sections[title] for title in titles or sections})

@@ -1,0 +1,134 @@
+"""A joint model examined: its neighbours, its diagnostics and its accuracy."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from longsurv.data.build import build_cohort
+from longsurv.estimators.accuracy import accuracy, default_times
+from longsurv.estimators.diagnostics import diagnostics
+from longsurv.estimators.joint import fitted
+from longsurv.estimators.lookalike import Lookalike
+from longsurv.model import progress
+from longsurv.model.analysis import Analysis
+from longsurv.model.cohort import Cohort
+from longsurv.model.errors import NotEstimable
+from longsurv.model.fit import Message
+from longsurv.model.joint_study import YOUR_MODEL, Examination, Examined, JointRun
+from longsurv.model.spec import ImportSpec
+from longsurv.reporting.formats import chi_square_p
+from longsurv.study.compare import Plan
+from longsurv.study.inputs import Input, read_tables, split_options
+
+_BASELINES: dict[str, dict[str, Any]] = {
+    "Piecewise baseline": {"baseline": "piecewise"},
+    "Exponential baseline": {"baseline": "piecewise", "cuts": ()},
+    "Weibull baseline": {"baseline": "weibull"},
+    "Spline baseline": {"baseline": "spline"},
+}
+
+
+def joint_only(analysis: Analysis) -> Analysis:
+    return analysis.changed(methods="joint", same_subjects=False)
+
+
+def _neighbours(analysis: Analysis) -> Iterator[tuple[str, dict[str, Any], bool]]:
+    """Each differs in one thing. The last item says whether the pair is nested in the regular way."""
+    for term, has, used in zip(("level", "slope", "variability"), analysis.random, analysis.associated, strict=True):
+        if has:
+            others = tuple(other for other in analysis.leave_out if other != term)
+            yield (
+                f"{'Without' if used else 'With'} {term} in the hazard",
+                {"leave_out": (*others, *[term] * used)},
+                True,
+            )
+    yield (
+        "Each person’s own variance" if analysis.constant_variance else "Constant variance",
+        {"constant_variance": not analysis.constant_variance},
+        False,
+    )
+    yield (
+        "With a random slope" if analysis.intercept_only else "No random slope",
+        {"intercept_only": not analysis.intercept_only},
+        False,
+    )
+    yield (
+        "A straight mean" if analysis.spline_df else "A spline of time, 3 df",
+        {"spline_df": None if analysis.spline_df else 3},
+        True,
+    )
+    other = "effects" if analysis.association == "current" else "current"
+    yield (
+        f"Through the {'random effects' if other == 'effects' else 'current value and slope'}",
+        {"association": other},
+        False,
+    )
+    is_exponential = analysis.baseline == "piecewise" and not analysis.cuts
+    for name, changes in _BASELINES.items():
+        if analysis.changed(**changes) != analysis and (name != "Piecewise baseline" or analysis.cuts):
+            yield name, changes, is_exponential or "cuts" in changes
+
+
+def _constant_variance_test(plan: Plan, observed: float, resamples: int) -> tuple[float, Message]:
+    """By parametric bootstrap: under constant variance, variability's ratio is unidentified and chi-square fails."""
+    null, full = (plan.analysis.changed(constant_variance=constant) for constant in (True, False))
+    model, solution = fitted(plan.cohort, null)
+    source, ratios, started = Lookalike.of(plan.cohort, model.problem, solution.theta), [], time.monotonic()
+    for done in range(resamples):
+        left = progress.time_left(time.monotonic() - started, done / resamples)
+        progress.report(f"Testing constant variance: {done} of {resamples}; {left}", done / resamples)
+        cohort = source.draw(np.random.default_rng([null.seed, done]))
+        with suppress(NotEstimable):
+            ratios.append(2 * (fitted(cohort, full)[1].loglik - fitted(cohort, null)[1].loglik))
+    text = (
+        f"The P for constant variance comes from {len(ratios)} cohorts simulated under it, so it cannot be below "
+        f"{1 / (len(ratios) + 1):.2g}; {resamples - len(ratios)} more gave no fit."
+    )
+    return (1 + sum(ratio >= observed for ratio in ratios)) / (len(ratios) + 1), Message(text)
+
+
+def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings: Examination) -> Iterator[JointRun]:
+    """The run so far, after each part."""
+    plan = Plan.of(cohort, analysis := joint_only(analysis))
+    progress.report("Fitting the joint model")
+    run = JointRun(spec, analysis, settings, {YOUR_MODEL: (own := plan.fit("joint"))})
+    if "Log-likelihood" not in own.statistics:
+        yield replace(run, complete=True)
+        return
+    yield run
+    progress.report("Diagnostics")
+    run = replace(run, diagnostics=diagnostics(cohort, *fitted(cohort, plan.analysis), analysis.seed))
+    variance_test = None
+    for name, changes, nested in _neighbours(plan.analysis):
+        progress.report(name)
+        fit = replace(Plan(cohort, plan.analysis.changed(**changes)).fit("joint"), summaries=None)
+        run = replace(run, fits=run.fits | {name: fit})
+        if "Log-likelihood" in fit.statistics:
+            gain, more = (fit.statistics[key] - own.statistics[key] for key in ("Log-likelihood", "Parameters"))
+            if nested and more:
+                run = replace(run, tests=run.tests | {name: chi_square_p(2 * gain * np.sign(more), int(abs(more)))})
+            if "constant_variance" in changes and settings.resamples:
+                variance_test = name, 2 * gain * np.sign(more)
+        yield run
+    try:
+        times = default_times(cohort, settings.predict_at, settings.predict_for)
+        run = replace(run, accuracy=accuracy(cohort, analysis, *times, settings.folds))
+    except NotEstimable as cause:
+        run = replace(run, messages=(Message(f"Accuracy could not be judged. {cause}", "error"),))
+    yield run
+    if variance_test:
+        p, message = _constant_variance_test(plan, variance_test[1], settings.resamples)
+        run = replace(run, tests=run.tests | {variance_test[0]: p}, messages=(*run.messages, message))
+    yield replace(run, complete=True)
+
+
+def examine(data: Input, subjects: Input | None = None, **options: Any) -> Examined:
+    """Examines a joint model. The options are those of `ImportSpec`, `Analysis` and `Examination`."""
+    spec, analysis, settings = split_options(options, ImportSpec, Analysis, Examination)
+    cohort = build_cohort(read_tables(data, subjects, spec.files), spec, analysis)
+    *_, run = examine_each(cohort, spec, analysis, settings)
+    return Examined(cohort, run)

@@ -1,0 +1,71 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from longsurv import api
+from longsurv.api import InputError
+from longsurv.estimators.accuracy import censoring_weights, held_out_risks, scores
+from longsurv.model.analysis import Analysis
+from real_cohorts import FORMS, drawn, fitted
+from support import PBC, PLAIN, flags, simulated
+
+
+@pytest.mark.parametrize("form", [FORMS["competing"], FORMS["current"]], ids=["competing", "current"])
+def test_risks_are_calibrated_in_new_people(form):
+    results, new = fitted(drawn(form, 2, 2000), form), drawn(form, 3, 2500)
+    # A visit falls at 1.5 years, and nobody is censored before 5.
+    new = new[(new.futime > 1.5) & (new.time <= 1.5)]
+    risks = api.to_frame(api.predict(results, new.drop(columns=["futime", "event"]), horizons=[3]))
+    outcome = new.groupby("id").first().loc[risks.id.astype(int)]
+    risks["observed"] = ((outcome.event == 1) & (outcome.futime <= 4.5)).to_numpy()
+    fourths = risks.groupby(pd.qcut(risks.risk, 4))[["risk", "observed"]].mean()
+    assert fourths.risk.iloc[-1] > 3 * fourths.risk.iloc[0]
+    assert fourths.observed.tolist() == pytest.approx(fourths.risk.tolist(), abs=0.05)
+    assert ((risks.lower < risks.risk) & (risks.risk < risks.upper)).all()
+
+
+def test_scores_match_a_hand_calculation():
+    time, status = np.array([1.0, 2, 3, 4, 6]), np.array([1, 0, 1, 2, 0])
+    case, weight = censoring_weights(time, status, 5)
+    assert weight == pytest.approx([1, 0, 4 / 3, 4 / 3, 4 / 3])
+    brier = (0.1**2 + 4 / 3 * (0.7**2 + 0.4**2 + 0.2**2)) / 5
+    auc = (1 * 2 + 4 / 3 * 1) / (2 * 7 / 3)
+    assert scores(np.array([0.9, 0.2, 0.3, 0.4, 0.2]), case, weight) == pytest.approx((auc, brier, 7 / 3 / 2))
+
+
+def test_neither_the_future_nor_a_persons_own_outcome_reaches_their_prediction():
+    def held_out(data):
+        cohort = api.fit(data, **PLAIN, adjust="x", methods="tdcm").cohort
+        people, risks = held_out_risks(cohort, Analysis(adjust="x"), 2, 2, 3)
+        return pd.DataFrame(risks.T, people.ids.astype(float))
+
+    data = simulated(4, subjects=400, lead_in=0, spacing=0.5, event_rate=0.5)
+    before = held_out(data)
+    pd.testing.assert_frame_equal(held_out(data.assign(y=data.y + 50 * (data.time > 2))), before)
+    person = before.index[0]
+    after = held_out(data.assign(event=data.event.where(data.id != person, 1 - data.event)))
+    assert after.loc[person].tolist() == before.loc[person].tolist()
+    assert (after != before).any().all()
+
+
+def test_risk_set_calibration_sees_no_visit_after_the_landmark():
+    data, options = simulated(), {"methods": "rc-risk-set", "landmarks": "2", "resolution": 0.01}
+    own, moved = (
+        api.fit(each, **PLAIN, **options)["rc-risk-set"] for each in (data, data.assign(y=data.y + 9 * (data.time > 2)))
+    )
+    assert own["level"].value > 0 and own.estimates == moved.estimates
+
+
+def test_from_the_command_line_to_everyones_risks(longsurv, pbc_file, pbc, tmp_path):
+    project, report, out = (tmp_path / name for name in ("study.longsurv", "joint.xlsx", "risks.csv"))
+    code, printed = longsurv("joint", pbc_file, *flags(PBC), "--resamples", 19, "--save", project, "--out", report)
+    assert code == 0 and "cannot be below 0.05" in printed and "without variability" in printed
+    assert {"Models compared", "Diagnostics", "Accuracy"} <= set(openpyxl.load_workbook(report).sheetnames)
+    assert api.open_project(project).joint.tests["Constant variance"] == 1 / 20
+    pbc[pbc.id < 6].drop(columns=["futime", "status"]).to_csv(tmp_path / "new.csv", index=False)
+    assert longsurv("predict", project, tmp_path / "new.csv", "--horizons", "1,5", "--out", out)[0] == 0
+    risks = pd.read_csv(out).pivot(index="id", columns="horizon", values="risk")
+    assert risks.index.tolist() == [1, 2, 3, 4, 5] and (risks[1] < risks[5]).all()
+    with pytest.raises(InputError, match="sex"):
+        api.predict(api.open_project(project), pbc[pbc.id < 6].assign(sex="x"))

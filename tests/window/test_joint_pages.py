@@ -1,0 +1,34 @@
+import pandas as pd
+
+
+def test_shaping_a_model_and_predicting_with_it(user, pbc_file, tmp_path):
+    user.open_example()
+    user.workspace.show_page("Joint model")
+    page = user.workspace.joint
+    user.set(page.marker.fields["variance_covariates"], ("sex",))
+    user.set(page.hazard.fields["censor_competing"], True)
+    user.set(page.examination.fields["resamples"], "0")
+    user.click(page.run_button)
+    assert user.document.project.joint.complete and all(user.shown(title) for title in page.sections())
+
+    user.workspace.show_page("Predict")
+    page = user.workspace.predict
+    user.set(page.person, "2")
+    assert page.view.blocks[0].text.startswith("After 9 visits")
+    page.slider.setValue(0)
+    user.wait()
+    first = page.view.blocks[0].text
+    assert first.startswith("After 1 visit,")
+
+    user.set(page.who, "typed")
+    page.visits.setPlainText("0 1.1")
+    user.set(page.covariates["sex"], "f")
+    assert "“age” should be a number" in page.problem.text()
+    user.set(page.covariates["age"], "56.4463")
+    assert page.view.blocks[0].text == first
+
+    user.set(page.who, "file")
+    user.paths += [pbc_file, tmp_path / "risks.csv"]
+    user.click(page.choose)
+    user.click(page.export)
+    assert len(pd.read_csv(tmp_path / "risks.csv")) == 312
