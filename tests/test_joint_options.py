@@ -6,8 +6,8 @@ from longsurv import api
 from longsurv.engines.joint.likelihood import Likelihood
 from longsurv.estimators.joint_model import prepare
 from longsurv.study.compare import Plan
-from real_cohorts import FORMS, drawn, errors, fitted, present
-from support import PBC
+from real_cohorts import FORMS, drawn, errors, estimates, fitted, present
+from support import DATA, PBC, PLAIN
 
 each_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 
@@ -131,3 +131,21 @@ def test_current_value_and_slope_agree_with_jm(pbc):
     assert fit.statistics["Log-likelihood"] == pytest.approx(-1889.420, abs=0.02)
     for term, value, se in ("level", 1.2309, 0.1245), ("slope", 1.8897, 0.9629), ("age", 0.06423, 0.00955):
         assert fit[term].value == pytest.approx(value, abs=0.2 * se) and fit[term].se == pytest.approx(se, rel=0.02)
+
+
+def test_competing_events_and_variance_covariates_agree_with_jmh():
+    """R's JMH 1.0.3 with 6 nodes. Its baselines are nonparametric, so the agreement cannot be exact."""
+    fit = api.fit(
+        DATA / "competing.csv", **PLAIN, competing_value=2, adjust="x", variance_covariates="x", methods="joint"
+    )
+    found = estimates(fit["joint"])
+    jmh = {
+        "ratio": {"level": 0.59917, "slope": 1.31196, "variability": 0.83148, "x": 0.59802},
+        "competing ratio": {"level": 0.15834, "slope": -0.95116, "variability": -0.22846, "x": -0.13876},
+        "marker": {"intercept": -0.06018, "time": 0.06307, "log variance": -0.91847, "x": 0.45182},
+        "variance": {"x": -0.57910},
+    }
+    gaps = [
+        (found[part, term].value - value) / found[part, term].se for part in jmh for term, value in jmh[part].items()
+    ]
+    assert np.abs(gaps).max() < 0.1

@@ -6,9 +6,12 @@ import pytest
 from longsurv import api
 from longsurv.api import InputError
 from longsurv.estimators.accuracy import censoring_weights, held_out_risks, scores
+from longsurv.estimators.joint import fitted as fit_of
+from longsurv.estimators.lookalike import Lookalike
 from longsurv.model.analysis import Analysis
+from longsurv.model.errors import NotEstimable
 from real_cohorts import FORMS, drawn, fitted
-from support import PBC, PLAIN, flags, simulated
+from support import PBC, PLAIN, flags, said, simulated
 
 
 @pytest.mark.parametrize("form", [FORMS["competing"], FORMS["current"]], ids=["competing", "current"])
@@ -43,7 +46,7 @@ def test_neither_the_future_nor_a_persons_own_outcome_reaches_their_prediction()
     data = simulated(4, subjects=400, lead_in=0, spacing=0.5, event_rate=0.5)
     before = held_out(data)
     pd.testing.assert_frame_equal(held_out(data.assign(y=data.y + 50 * (data.time > 2))), before)
-    person = before.index[0]
+    person = data.id[data.futime.between(2.5, 4)].iloc[0]
     after = held_out(data.assign(event=data.event.where(data.id != person, 1 - data.event)))
     assert after.loc[person].tolist() == before.loc[person].tolist()
     assert (after != before).any().all()
@@ -69,3 +72,15 @@ def test_from_the_command_line_to_everyones_risks(longsurv, pbc_file, pbc, tmp_p
     assert risks.index.tolist() == [1, 2, 3, 4, 5] and (risks[1] < risks[5]).all()
     with pytest.raises(InputError, match="sex"):
         api.predict(api.open_project(project), pbc[pbc.id < 6].assign(sex="x"))
+
+
+def test_a_simulated_cohort_without_a_fit_counts_against_a_small_p(monkeypatch):
+    def fail(*_):
+        raise NotEstimable("No fit.")
+
+    monkeypatch.setattr(Lookalike, "draw", lambda *_: None)
+    monkeypatch.setattr(
+        "longsurv.study.joint.fitted", lambda cohort, analysis: (fit_of if cohort else fail)(cohort, analysis)
+    )
+    run = api.examine(simulated(subjects=120), **PLAIN).run
+    assert run.tests["Constant variance"] == 1 and "10 gave no fit" in said(run)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +23,7 @@ from longsurv.reporting.formats import chi_square_p
 from longsurv.study.compare import Plan
 from longsurv.study.inputs import Input, read_tables, split_options
 
+_ENOUGH_EXTREMES = 10
 _BASELINES: dict[str, dict[str, Any]] = {
     "Piecewise baseline": {"baseline": "piecewise"},
     "Exponential baseline": {"baseline": "piecewise", "cuts": ()},
@@ -74,21 +74,31 @@ def _neighbours(analysis: Analysis) -> Iterator[tuple[str, dict[str, Any], bool]
 
 
 def _constant_variance_test(plan: Plan, observed: float, resamples: int) -> tuple[float, Message]:
-    """By parametric bootstrap: under constant variance, variability's ratio is unidentified and chi-square fails."""
+    """By parametric bootstrap: under constant variance, variability's ratio is unidentified and chi-square fails.
+
+    It stops early once P cannot be small (Besag and Clifford 1991). To drop a cohort that gives no fit could make P too
+    small, so it counts as extreme.
+    """
     null, full = (plan.analysis.changed(constant_variance=constant) for constant in (True, False))
     model, solution = fitted(plan.cohort, null)
-    source, ratios, started = Lookalike.of(plan.cohort, model.problem, solution.theta), [], time.monotonic()
-    for done in range(resamples):
+    source, started = Lookalike.of(plan.cohort, model.problem, solution.theta), time.monotonic()
+    done = extreme = failed = 0
+    enough = max(_ENOUGH_EXTREMES, resamples // 10)
+    while done < resamples and extreme + failed < enough:
         left = progress.time_left(time.monotonic() - started, done / resamples)
         progress.report(f"Testing constant variance: {done} of {resamples}; {left}", done / resamples)
         cohort = source.draw(np.random.default_rng([null.seed, done]))
-        with suppress(NotEstimable):
-            ratios.append(2 * (fitted(cohort, full)[1].loglik - fitted(cohort, null)[1].loglik))
-    text = (
-        f"The P for constant variance comes from {len(ratios)} cohorts simulated under it, so it cannot be below "
-        f"{1 / (len(ratios) + 1):.2g}; {resamples - len(ratios)} more gave no fit."
-    )
-    return (1 + sum(ratio >= observed for ratio in ratios)) / (len(ratios) + 1), Message(text)
+        done += 1
+        try:
+            extreme += 2 * (fitted(cohort, full)[1].loglik - fitted(cohort, null)[1].loglik) >= observed
+        except NotEstimable:
+            failed += 1
+    text = f"The P for constant variance comes from {done} cohorts simulated under it"
+    if extreme + failed == enough:
+        p, text = enough / done, f"{text}, after which it could not be small."
+    else:
+        p, text = (1 + extreme + failed) / (done + 1), f"{text}, so it cannot be below {1 / (done + 1):.2g}."
+    return p, Message(text + f" It is an upper limit: {failed} gave no fit, and count as extreme." * bool(failed))
 
 
 def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings: Examination) -> Iterator[JointRun]:
