@@ -13,7 +13,7 @@ from timing import PLAIN, ROOT, SIMULATED_GAO, cohort_table, cpu_seconds, peak_g
 from longsurv import api
 from longsurv.engines.bayes.chains import diagnose
 
-JAGS_ITERATIONS = 5000
+JAGS_ITERATIONS = 2500
 
 
 def jags_rate() -> float:
@@ -25,7 +25,7 @@ def jags_rate() -> float:
         "time": table.time,
         "who": table.id,
         "x": people.x,
-        "exit": people.futime,
+        "futime": people.futime,
         "event": people.event,
     }
     data |= {"visits": [len(table)], "people": [len(people)], "zero": [0, 0, 0]}

@@ -35,6 +35,7 @@ def test_a_project_in_format_1_opens_whole(longsurv, tmp_path, monkeypatch):
     assert project.sources[0].content == api.example("pbcseq").content
     assert project.spec.label == {"bili": "bilirubin", "status": "death"} and project.analysis.cuts == (2, 4, 6, 8)
     assert project.run.fits["joint"].summaries.values.shape == (312, 3)
+    assert project.joint.accuracy.people == 197 and project.paper is not None and project.simulation.share_done == 1
     monkeypatch.delattr(Plan, "fit")
     longsurv("run", DATA / "format-1.longsurv", "--out", out := tmp_path / "estimates.csv")
     both = pd.read_csv(DATA / "r-pbcseq.csv").merge(pd.read_csv(out), on=["method", "term"], how="left")
