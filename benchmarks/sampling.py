@@ -66,7 +66,7 @@ elif __name__ == "__main__":
     ours = effective / (cpu_seconds() - start)
     timed("709 people, 14 visits", cohort_table(709, 14), "10 s, R-hat 1.01, ESS 400")
     beside = (
-        f"{ours / (theirs := jags_rate()):.0f}x JAGS ({theirs:.1f})"
+        f"{ours / (theirs := jags_rate()):.0f}x JAGS ({theirs:.2g})"
         if shutil.which("jags")
         else "JAGS is not installed"
     )

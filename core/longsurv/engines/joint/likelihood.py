@@ -23,6 +23,7 @@ Rule = tuple[int, int]
 _BLOCK = 4096
 _NODES_WORTH_A_THREAD = 400
 _DIFFERENCE = 1e-6
+_MOST_NODES = 160
 
 
 @cache
@@ -57,6 +58,8 @@ class _Integral:
             raise NotEstimable("The current value cannot be integrated over so many pieces. Use fewer hazard cuts.")
         width = 1 / np.sqrt(1 + self._varies * np.maximum(self._data[k.VISITS] - 2, 0) / 4)
         self._centres = np.array([0 * width, width])
+        # Survival to entry has no visits to narrow it, and a climb would gain from its error, which enters negated.
+        self._inner_factor = 8 if to_entry else 1
 
     def _less_spline(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """The sums of the marker less the spline, and half the derivative of their RSS."""
@@ -78,7 +81,8 @@ class _Integral:
         event = sum((part.event for part in parts), np.zeros((4, count)))
         local[k.EVENT_U :] = event[1:]
         terms = np.concatenate([np.empty((0, 4, count)), *(part.terms for part in parts)])
-        nodes = hermite(rule[0] if self._varies else 1), hermite(rule[1] if len(terms) < 2 else rule[1] // 2 + 2)
+        inner = min(rule[1] * self._inner_factor, _MOST_NODES) if len(terms) < 2 else rule[1] // 2 + 2
+        nodes = hermite(rule[0] if self._varies else 1), hermite(inner)
         outputs, risks = k.integrate(data, local, terms, self._centres, *nodes, recentre and self._varies)
 
         scores = np.zeros((layout.size, count))
