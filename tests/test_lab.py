@@ -81,8 +81,13 @@ def small():
     return api.simulate(**SMALL, workers=1)
 
 
+def assert_same_from_another_process(run, small):
+    """A kernel that has just been compiled need not round as its cached copy does."""
+    np.testing.assert_allclose(values(run), values(small), rtol=1e-6, atol=1e-6)
+
+
 def test_results_do_not_depend_on_the_workers_or_the_other_scenarios(small):
-    assert np.array_equal(values(api.simulate(**SMALL, workers=2)), values(small), equal_nan=True)
+    assert_same_from_another_process(api.simulate(**SMALL, workers=2), small)
     alone = api.simulate(**SMALL | {"set": {"subjects": "120"}}, workers=1)
     assert np.array_equal(values(alone)[0], values(small)[1], equal_nan=True)
     assert not np.array_equal(values(api.simulate(**SMALL, seed=2, workers=1)), values(small), equal_nan=True)
@@ -94,7 +99,7 @@ def test_a_dask_cluster_gives_the_same(small):
 
     with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
         run = api.simulate(**SMALL, scheduler=cluster.scheduler_address)
-    assert np.array_equal(values(run), values(small), equal_nan=True)
+    assert_same_from_another_process(run, small)
 
 
 def test_resuming_runs_only_what_is_left(small, monkeypatch):
