@@ -60,7 +60,8 @@ def _widths(blocks: Sequence[Block]) -> list[float]:
             for place, cell in enumerate(row):
                 length = 11 if isinstance(cell, float) else _longest_line(str(cell or ""))
                 widths[place] = max(widths.get(place, 8), min(length + 2.5, _WIDEST_COLUMN))
-    fitted = list(widths.values()) or [0.0]
+    # LibreOffice clips a lone column that is wider than the page, where it would shrink several.
+    fitted = list(widths.values()) or [0.0] * 6
     least = _FIGURE_SHEET if any(isinstance(block, Figure) for block in blocks) else _NARROWEST_SHEET
     spare = max(0, least - sum(fitted))
     return [width + spare / len(fitted) for width in fitted]
