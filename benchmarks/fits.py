@@ -1,22 +1,19 @@
 """The joint model, the Cox kernel and logistic regression, warm and with standard errors, beside their peers."""
 
 import numpy as np
-from timing import PLAIN, SIMULATED_GAO, cohort_table, peak_gigabytes, seconds, show
+from timing import PLAIN, SIMULATED_GAO, cohort_table, joint_seconds, peak_gigabytes, seconds, show
 
 from longsurv import api
 from longsurv.data.intervals import from_visits
 from longsurv.engines.cox import CoxModel
 from longsurv.engines.logistic import fit_logistic
-from longsurv.study.compare import Plan
 
 # JMH is not in Debian or conda-forge, so this is not from the same run: docs/performance.md says how it was taken.
 JMH_SECONDS = 194
 
 
 def joint() -> None:
-    results = api.fit(SIMULATED_GAO, **PLAIN, adjust="x", methods="joint")
-    plan = Plan.of(results.cohort, results.analysis)
-    ours = seconds(lambda: plan.fit("joint"), 21)
+    ours = joint_seconds(SIMULATED_GAO, 21, **PLAIN, adjust="x")
     show("Joint model, simulated-gao.csv", f"{ours:.3f} s, {JMH_SECONDS / ours:,.0f}x JMH", "2,000x")
 
 

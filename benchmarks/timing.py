@@ -13,8 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from longsurv import api
 from longsurv.data import generate
 from longsurv.model.scenario import GaoScenario
+from longsurv.study.compare import Plan
 
 ROOT = Path(__file__).parent.parent
 SIMULATED_GAO = ROOT / "tests" / "data" / "simulated-gao.csv"
@@ -37,6 +39,13 @@ def seconds(work: Callable[[], object], repeats: int = 5, warm: bool = True) -> 
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times[warm:])
+
+
+def joint_seconds(data: pd.DataFrame | Path, repeats: int = 5, **options: object) -> float:
+    """Of the fit alone, without the import."""
+    results = api.fit(data, **options, methods="joint")
+    plan = Plan.of(results.cohort, results.analysis)
+    return seconds(lambda: plan.fit("joint"), repeats)
 
 
 def cpu_seconds() -> float:
