@@ -5,6 +5,7 @@ from .engines.bayes.cmdstan import cmdstan_status as cmdstan_status
 from .export.text import as_text as as_text
 from .export.text import printable as printable
 from .model.errors import InputError as InputError
+from .study.doctor import doctor as doctor
 from .study.fitting import fit as fit
 from .study.inputs import preview as preview
 from .study.inputs import read_tables as read_tables

@@ -21,6 +21,7 @@ _COMMANDS = {
     "run": "Write the report of a saved project, with no window.",
     "preview": "Show how a file is read: its sheets, columns and first rows.",
     "cmdstan": "Say whether CmdStan was found, or remember where it is.",
+    "doctor": "Report versions, and test the installation against stored reference values.",
     "example": "Save a bundled example, and print the command that analyses it.",
 }
 

@@ -1,6 +1,8 @@
 """Compiled loops. Kernels that call each other share a file, because numba's cache tracks one file at a time."""
 
+import pkgutil
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,11 +11,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in fast-math but reordering and the promise of finite values, which the guards in the kernels rely on.
 _FAST_MATH = {"contract", "arcp", "nsz"}
+_declared: list[Any] = []
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function))
+    _declared.append(made := numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function))
+    return cast(Function, made)
+
+
+def all_kernels() -> list[Any]:
+    """numba's dispatcher for each."""
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    return _declared
 
 
 def inlined(function: Function) -> Function:

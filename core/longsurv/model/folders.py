@@ -1,4 +1,4 @@
-"""Where LongSurv keeps its own files for a user."""
+"""Where LongSurv keeps its own files."""
 
 import os
 from pathlib import Path
@@ -12,3 +12,12 @@ def user_folder(name: str = "") -> Path:
     for folder in (home, home / name):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     return home / name
+
+
+def log_file() -> Path:
+    return user_folder() / "longsurv.log"
+
+
+def stan_cache() -> Path:
+    """Of the programs that CmdStan has compiled."""
+    return Path(platformdirs.user_cache_dir("LongSurv", appauthor=False), "stan")

@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 
 from longsurv.engines.bayes.sampler import PROGRAMS, Advance, Leg, Program, State
 from longsurv.model import progress
 from longsurv.model.errors import InputError, NotEstimable
-from longsurv.model.folders import user_folder
+from longsurv.model.folders import stan_cache, user_folder
 
 HOW_TO_GET = (
     "To get it, run `conda install -c conda-forge cmdstan`, or see the CmdStan guide at mc-stan.org; "
@@ -75,7 +74,7 @@ def _compiled(name: str, home: Path) -> Any:
     key = hashlib.sha256(
         repr([home, stanc.st_mtime, *(source.read_bytes() for source in sources)]).encode()
     ).hexdigest()
-    folder = Path(platformdirs.user_cache_dir("LongSurv", appauthor=False), "stan", key[:16])
+    folder = stan_cache() / key[:16]
     program = folder / f"{name}{_EXE}"
     cmdstanpy.set_cmdstan_path(str(home))
     if not program.exists():
