@@ -15,13 +15,14 @@ from longsurv.data.outcomes import no_outcomes, read_outcomes, with_competing_co
 from longsurv.data.plausibility import note_rare_levels, note_skew, outside_range
 from longsurv.data.shapes import laboratory_test, waves
 from longsurv.data.table import Table, unknown_column
-from longsurv.data.variables import Variables, name_of, new_moment, standardised, time_order
+from longsurv.data.variables import Variables, name_of, standardised, time_order
+from longsurv.kernels.visits import new_moment
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import NEAR_TIE, Cohort, Covariate, Series
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
-from longsurv.model.threads import pool
+from longsurv.model.threads import in_threads, pool
 
 _LONGEST_LIFE = 125
 _BY_COLUMN = ("range", "categorical", "numeric", "reference", "group", "merge", "standardise", "label", "unit")
@@ -128,6 +129,8 @@ def _build(
     time = _joined([when[wave.positions] for wave, when in zip(parts, times, strict=False)])
     value = _joined([linked.visits.numbers.read(wave.values) for wave in parts])
     rows = _joined([wave.values.rows for wave in parts])
+    implausible = outside_range(spec.marker_name, value, rows, spec, audit)
+    resolution = pool().submit(defaults.resolution, value[~implausible] if implausible.any() else value)
     start = read_entries(linked, clocks, spec)
     outcomes = read_outcomes(linked, times[0], times[-1], spec, audit) if with_outcomes else no_outcomes(len(linked))
     if spec.competing_event and with_outcomes:
@@ -150,7 +153,6 @@ def _build(
         )
     sieve.drop_rows(np.isnan(value), "No marker value")
     sieve.drop_rows(np.isnan(time), "No visit time")
-    implausible = outside_range(spec.marker_name, value, rows, spec, audit)
     sieve.drop_rows(implausible, "Marker outside its range", card=False)
     margin = NEAR_TIE * max(1.0, float(outcomes.exit[sieve.people].mean()))
     remaining = outcomes.exit[person] - time
@@ -163,7 +165,6 @@ def _build(
     if screened:
         sieve.drop_incomplete(covariates)
 
-    resolution = pool().submit(defaults.resolution, np.where(implausible, np.nan, value))
     order = time_order(person, np.where(sieve.measurements, time, np.nan))
     if spec.log_marker and (bad := sieve.measurements & (value <= 0)).any():
         raise InputError(
@@ -172,7 +173,7 @@ def _build(
             "range",
         )
     if len(order) < len(value) or (order[1:] < order[:-1]).any():
-        person, time, value, rows = person[order], time[order], value[order], rows[order]
+        person, time, value, rows = in_threads(lambda column: column.take(order), [person, time, value, rows])
     if spec.log_marker:
         value = np.log(value)
     else:

@@ -7,7 +7,8 @@ import numpy as np
 from longsurv.data.cells.dates import holds_dates, read_dates
 from longsurv.data.linked import Linked, Part
 from longsurv.data.table import Column
-from longsurv.model.arrays import Floats, Ints
+from longsurv.kernels.visits import extremes
+from longsurv.model.arrays import Floats
 from longsurv.model.errors import InputError
 from longsurv.model.spec import FIRST_VISIT, ImportSpec
 
@@ -16,20 +17,7 @@ _UNITS = {"days": (1, 365.25), "weeks": (7, 365.25), "months": (1, 12), "years":
 
 def in_years(times: Floats, unit: str) -> Floats:
     multiplier, divisor = _UNITS[unit]
-    return times * multiplier / divisor
-
-
-def extremes(person: Ints, values: Floats, people: int) -> tuple[Floats, Floats]:
-    """Each person's least and greatest value; NaN if they have none."""
-    known = ~np.isnan(values)
-    if not known.all():
-        person, values = person[known], values[known]
-    least, greatest = np.full(people, np.inf), np.full(people, -np.inf)
-    np.minimum.at(least, person, values)
-    np.maximum.at(greatest, person, values)
-    absent = least > greatest
-    least[absent] = greatest[absent] = np.nan
-    return least, greatest
+    return times if unit == "years" else times * multiplier / divisor
 
 
 def _origins(linked: Linked, part: Part, column: Column, values: Floats) -> Floats:

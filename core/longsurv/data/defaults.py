@@ -65,8 +65,7 @@ def interval(cohort: Cohort) -> float:
 
 def resolution(values: Floats) -> float:
     """The median gap between distinct values; 0 if there is only one."""
-    distinct = np.unique(values[~np.isnan(values)])
-    gaps = np.diff(distinct)
+    gaps = np.diff(rising := np.sort(values))
     # Values that differ only by floating-point noise are one value.
-    gaps = gaps[gaps > 1e-13 * abs(distinct[1:])]
-    return float(np.median(gaps)) if len(gaps) else 0.0
+    gaps = gaps[gaps > 1e-13 * abs(rising[1:])]
+    return float(np.median(gaps, overwrite_input=True)) if len(gaps) else 0.0

@@ -32,13 +32,12 @@ class Linked:
             ids.read_ids([table.column(name, option) for name in names], spec.blank_ids)
             for table, (names, option) in zip(tables, keys, strict=False)
         ]
-        people = ids.everyone(labels)
+        people, places = ids.numbered(labels)
         if not len(people):
             raise InputError(f"Column “{spec.id[0]}” is empty. Choose the column that identifies a person.", "id")
-        self.ids = ids.shown(people).to_numpy(zero_copy_only=False)
+        self.ids = (ids.shown(people) if len(spec.id) > 1 else people).to_numpy(zero_copy_only=False)
         self.parts: list[Part] = []
-        for table, label, reader in zip(tables, labels, readers, strict=True):
-            person = ids.positions(label, people)
+        for table, person, reader in zip(tables, places, readers, strict=True):
             audit.findings += table.findings
             if not self.parts:
                 ids.note_lookalikes(people, person, table.rows, spec, audit)

@@ -6,9 +6,10 @@ import numpy as np
 
 from longsurv.data.audit import Audit, finding
 from longsurv.data.cells.categories import Categories, read_categories
-from longsurv.data.clock import extremes, read_times
+from longsurv.data.clock import read_times
 from longsurv.data.linked import Linked
 from longsurv.data.table import Column
+from longsurv.kernels.visits import extremes
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import CENSORED, COMPETING, EVENT, NEAR_TIE
 from longsurv.model.errors import InputError

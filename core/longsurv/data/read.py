@@ -6,6 +6,7 @@ from pathlib import Path
 from longsurv.data.table import Table
 from longsurv.model.source import SUFFIXES, Source, read_bytes
 from longsurv.model.spec import FileSpec
+from longsurv.model.threads import pool
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -30,6 +31,12 @@ def _read(name: str, content: bytes, spec: FileSpec, head_only: bool) -> Table:
 
 def read_table(source: Source, spec: FileSpec) -> Table:
     return replace(_read(source.name, source.content, spec, head_only=False), digest=source.digest)
+
+
+def read_file(path: Path, spec: FileSpec) -> Table:
+    """The same, with the digest taken meanwhile."""
+    source = pool().submit(Source.of, path.name, content := read_bytes(path))
+    return replace(_read(path.name, content, spec, head_only=False), digest=source.result().digest)
 
 
 def read_head(file: Path | Source, spec: FileSpec) -> Table:

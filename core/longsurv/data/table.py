@@ -14,6 +14,7 @@ from longsurv.model.errors import InputError
 
 UNCOMPUTED = "#UNCOMPUTED!"
 """Stands in a cell whose formula has no stored result."""
+_FEW = 1000
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\ufeff"))
 
 
@@ -30,7 +31,16 @@ def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def as_mask(array: pa.Array) -> Flags:
-    return np.asarray(array.to_numpy(zero_copy_only=False), dtype=bool)
+    """Null is False. Arrow's own conversion unpacks the bits one at a time."""
+    bits = _whole(array.fill_null(False) if array.null_count else array)
+    packed = np.frombuffer(bits.buffers()[1] or b"", np.uint8)
+    return np.unpackbits(packed, bitorder="little")[bits.offset : bits.offset + len(bits)].view(bool)
+
+
+def runs(text: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+    """Each run of equal cells, and its length. Many columns repeat a value down a person's rows."""
+    new = np.append(True, as_mask(pc.not_equal(text[1:], text[:-1])))[: len(text)]
+    return _whole(text.filter(new)), np.diff(np.flatnonzero(new), append=len(text))
 
 
 def number_text(number: float) -> str:
@@ -75,15 +85,18 @@ class Column:
         filled = np.flatnonzero(~blank)
         return some.take(filled[:: len(filled) // size + 1])
 
-    def distinct(self) -> tuple[Ints, pa.Array]:
-        """Every cell as a position in an array of trimmed texts, which may repeat."""
-        codes, texts = np.zeros(len(self.rows), np.int64), pa.array([""], pa.large_string())
-        if self.text is not None and len(codes):
-            # Most such columns repeat a value down a person's rows, and comparing neighbours is cheaper than hashing.
-            new = np.append(True, as_mask(pc.not_equal(self.text[1:], self.text[:-1])))
-            changes, encoded = np.flatnonzero(new), _whole(self.text.filter(new)).dictionary_encode()
-            codes = np.repeat(encoded.indices.to_numpy().astype(np.int64), np.diff(changes, append=len(codes)))
-            texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "".join(map(chr, _INVISIBLE)))
+    def distinct(self, pooled: bool = True) -> tuple[Ints, pa.Array]:
+        """Every cell as a position in an array of trimmed texts, which may repeat; unless `pooled`, very often."""
+        if self.text is None or not len(self.rows):
+            codes, texts = np.zeros(len(self.rows), np.int64), pa.array([""], pa.large_string())
+        else:
+            texts, lengths = runs(self.text)
+            places = np.arange(len(texts))
+            if pooled or 2 * len(texts) > len(self.rows) > _FEW:
+                encoded = texts.dictionary_encode()
+                places, texts = encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
+            codes = places.repeat(lengths)
+            texts = pc.utf8_trim(pc.utf8_trim_whitespace(texts), "".join(map(chr, _INVISIBLE)))
         if self.typed is not None:
             known = ~np.isnan(self.typed)
             encoded = pa.array(self.typed[known]).dictionary_encode()
@@ -93,7 +106,7 @@ class Column:
         return codes, texts
 
     def strings(self) -> list[str]:
-        codes, texts = self.distinct()
+        codes, texts = self.distinct(pooled=False)
         return list(texts.take(codes).to_pylist())
 
     def blank(self) -> Flags:

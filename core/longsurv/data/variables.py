@@ -9,11 +9,11 @@ import numpy as np
 
 from longsurv.data.audit import Audit, finding
 from longsurv.data.cells.categories import Categories, kind_of, read_categories
-from longsurv.data.clock import extremes
 from longsurv.data.linked import Linked, Part
 from longsurv.data.plausibility import outside_range
 from longsurv.data.shapes import laboratory_test
 from longsurv.data.table import Column, folded
+from longsurv.kernels.visits import extremes, grouped, new_moment
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import NEAR_TIE, Covariate, Name, Series
 from longsurv.model.errors import InputError
@@ -30,24 +30,11 @@ def name_of(key: str, column: Column, spec: ImportSpec) -> Name:
 
 def time_order(person: Ints, time: Floats) -> Ints:
     """The rows that have a time, by person and time, and otherwise as in the file."""
-    order = np.flatnonzero(~np.isnan(time))
-    if len(order) < len(time):
-        person, time = person[order], time[order]
-    rising = time[1:] >= time[:-1]
-    if (rising | (person[1:] > person[:-1])).all() and (person[1:] >= person[:-1]).all():
+    order, in_time = grouped(person, time)
+    if in_time:
         return order
-    by_person = np.argsort(person, kind="stable")
-    if ((np.diff(time[by_person]) < 0) & (np.diff(person[by_person]) == 0)).any():
-        by_time = np.argsort(time, kind="stable")
-        by_person = by_time[np.argsort(person[by_time], kind="stable")]
-    return order[by_person]
-
-
-def new_moment(person: Ints, time: Floats) -> Flags:
-    """Of rows in time order, those that are a person's first at their time."""
-    new = np.ones(len(person), bool)
-    new[1:] = (person[1:] != person[:-1]) | (np.diff(time) > NEAR_TIE)
-    return new
+    by_time = np.argsort(time, kind="stable")
+    return by_time[grouped(person[by_time], time[by_time])[0]]
 
 
 class Variables:

@@ -1,9 +1,10 @@
-"""Loops over each subject's visits, which lie in time order at offsets[i]:offsets[i + 1]."""
+"""Loops over visits. Once in order, a subject's lie at offsets[i]:offsets[i + 1]."""
 
 import numpy as np
 
 from longsurv.kernels import kernel
-from longsurv.model.arrays import Floats, Ints
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.cohort import NEAR_TIE
 
 
 @kernel
@@ -49,3 +50,50 @@ def latest(offsets: Ints, time: Floats, subject: Ints, at: Floats) -> Ints:
             visit += 1
         found[query] = visit - 1 if visit > first else -1
     return found
+
+
+@kernel
+def extremes(subject: Ints, values: Floats, subjects: int) -> tuple[Floats, Floats]:
+    """Each subject's least and greatest value, from rows in any order; NaN if they have none."""
+    least, greatest = np.full(subjects, np.nan), np.full(subjects, np.nan)
+    for row, value in enumerate(values):
+        if not np.isnan(value):
+            own = subject[row]
+            least[own] = least[own] if least[own] < value else value
+            greatest[own] = greatest[own] if greatest[own] > value else value
+    return least, greatest
+
+
+@kernel
+def grouped(subject: Ints, time: Floats) -> tuple[Ints, bool]:
+    """A stable counting sort by subject of the rows that have a time; and whether each subject's times then rise."""
+    order, count, last, is_sorted = np.empty(len(time), np.int64), 0, 0, True
+    for row in range(len(time)):
+        if not np.isnan(time[row]):
+            same = subject[row] == subject[last]
+            is_sorted &= (count == 0) | (subject[row] > subject[last]) | (same & (time[row] >= time[last]))
+            order[count], count, last = row, count + 1, row
+    if is_sorted:
+        return order[:count], True
+    places = np.zeros(subject.max() + 2, np.int64)
+    for row in order[:count]:
+        places[subject[row] + 1] += 1
+    places = places.cumsum()
+    before, rising = np.full(len(places), -np.inf), True
+    for row in range(len(time)):
+        if not np.isnan(time[row]):
+            own = subject[row]
+            order[places[own]] = row
+            places[own] += 1
+            rising &= time[row] >= before[own]
+            before[own] = time[row]
+    return order[:count], rising
+
+
+@kernel
+def new_moment(subject: Ints, time: Floats) -> Flags:
+    """Of rows in time order, those that are a subject's first at their time."""
+    new = np.ones(len(subject), np.bool_)
+    for row in range(1, len(subject)):
+        new[row] = (subject[row] != subject[row - 1]) | (time[row] - time[row - 1] > NEAR_TIE)
+    return new

@@ -1,6 +1,7 @@
 """The threads for work that lets go of the interpreter: kernels, and Arrow's parsing."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -10,17 +11,19 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+_NAME = "longsurv-kernel"
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
 def pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, "longsurv-kernel")
+    return ThreadPoolExecutor(CORES, _NAME)
 
 
 def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
     """In the order of `items`, so that sums of the results do not depend on the number of cores."""
-    if min(len(items), CORES) < 2:
+    # Work that is already in the pool would wait for itself.
+    if min(len(items), CORES) < 2 or threading.current_thread().name.startswith(_NAME):
         return list(map(function, items))
     # The context carries NumPy's error state into the threads.
     futures = [pool().submit(copy_context().run, function, item) for item in items]

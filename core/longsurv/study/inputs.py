@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 from longsurv.data import suggest
-from longsurv.data.read import read_head, read_table, subjects_spec
+from longsurv.data.read import read_file, read_head, read_table, subjects_spec
 from longsurv.data.table import Table
 from longsurv.model.errors import InputError
 from longsurv.model.options import Options
@@ -30,7 +30,7 @@ def split_options(options: dict[str, Any], *kinds: type[Options]) -> list[Any]:
 
 def _table(data: Input, spec: FileSpec, name: str) -> Table:
     if isinstance(data, str | os.PathLike):
-        data = Source.open(Path(data))
+        return read_file(Path(data), spec)
     if isinstance(data, Source):
         return read_table(data, spec)
     from longsurv.data.files import frame

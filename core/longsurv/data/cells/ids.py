@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longsurv.data.audit import Audit, finding
-from longsurv.data.table import Column, as_mask
+from longsurv.data.table import Column, as_mask, runs
 from longsurv.model.arrays import Ints
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
@@ -17,10 +17,11 @@ _NO_ID = ["", ".", "#N/A", "#REF!"]
 
 
 def _one_column(column: Column, rule: str | None) -> pa.DictionaryArray:
-    codes, texts = column.distinct()
-    blank = as_mask(pc.is_in(texts, pa.array(_NO_ID, texts.type)))[codes]
-    if blank.any() and not blank.all():
-        written_once = np.bincount(codes[~blank]).max() == 1 and not blank[0]
+    codes, texts = column.distinct(pooled=False)
+    if not (absent := as_mask(pc.is_in(texts, pa.array(_NO_ID, texts.type)))).any():
+        return pa.DictionaryArray.from_arrays(codes, texts, safe=False)
+    if (blank := absent[codes]).any() and not blank.all():
+        written_once = len(pc.unique(texts.take(codes[~blank]))) == (~blank).sum() and not blank[0]
         if rule == "fill-down":
             above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(codes))))
             codes, blank = codes[above], blank[above]
@@ -45,20 +46,28 @@ def read_ids(columns: Sequence[Column], rule: str | None) -> pa.DictionaryArray:
     return joined.dictionary_encode()
 
 
+def numbered(tables: Sequence[pa.DictionaryArray]) -> tuple[pa.Array, list[Ints]]:
+    """The distinct IDs, with 2 before 10 whatever the rows' order; and each row's place among them, or -1."""
+    codes = [np.asarray(ids.indices.fill_null(-1) if ids.null_count else ids.indices) for ids in tables]
+    used = [np.zeros(len(ids.dictionary) + 1, bool) for ids in tables]
+    for flags, own in zip(used, codes, strict=True):
+        flags[own], flags[-1] = True, False
+    texts = pa.concat_arrays([ids.dictionary.filter(flags[:-1]) for ids, flags in zip(tables, used, strict=True)])
+    keys = pa.table({"size": pc.utf8_length(texts), "id": texts})
+    order = pc.sort_indices(keys, [("size", "ascending"), ("id", "ascending")]).to_numpy()
+    people, repeats = runs(texts.take(order))
+    places = np.full(sum(map(len, used)), -1)
+    places[np.flatnonzero(np.concatenate(used))[order]] = np.arange(len(people)).repeat(repeats)
+    parts = np.split(places, np.cumsum([len(flags) for flags in used]))
+    return people, [part.take(own) for part, own in zip(parts, codes, strict=False)]
+
+
 def everyone(tables: Sequence[pa.DictionaryArray]) -> pa.Array:
-    """The distinct IDs in an order that does not depend on the rows', with 2 before 10."""
-    used = [ids.dictionary.take(pc.unique(ids.indices).drop_null()) for ids in tables]
-    people = pc.unique(pa.concat_arrays(used))
-    order = pc.sort_indices(
-        pa.table({"size": pc.utf8_length(people), "id": people}), [("size", "ascending"), ("id", "ascending")]
-    )
-    return people.take(order)
+    return numbered(tables)[0]
 
 
 def positions(ids: pa.DictionaryArray, people: pa.Array) -> Ints:
-    """Each row's place among `people`, or -1."""
-    places = pc.index_in(ids.dictionary, people).take(ids.indices)
-    return np.asarray(places.fill_null(-1).to_numpy(), dtype=np.int64)
+    return numbered([ids])[1][0]
 
 
 def shown(people: pa.Array) -> pa.Array:

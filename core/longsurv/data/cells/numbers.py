@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from longsurv.data.audit import Audit, finding
 from longsurv.data.cells.missing import ERROR_CELLS, MISSING_NUMBERS
-from longsurv.data.table import Column, Table, as_mask, folded
+from longsurv.data.table import Column, Table, as_mask, folded, runs
 from longsurv.model.arrays import Flags, Floats
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
@@ -75,14 +75,23 @@ def readings(texts: pa.Array, codes: tuple[str, ...] = ()) -> Readings:
     return Readings(_parse(texts, _POINT, ","), _parse(texts, _COMMA, "."), missing, below, above)
 
 
-def _holds(text: pa.Array | pa.ChunkedArray, character: bytes) -> bool:
-    """Searches the cells' bytes as one block, which is many times quicker than cell by cell."""
-    for chunk in filter(len, getattr(text, "chunks", [text])):
-        _, offsets, data = chunk.buffers()
-        start, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
-        if stop > start and character in data[start:stop].to_pybytes():
-            return True
-    return False
+def _cast(text: pa.Array, mark: bytes | None) -> Floats | None:
+    """If every cell is blank or a plain number with this decimal mark; with none, a whole number."""
+    # The cells' bytes are searched and changed as one block, which is many times quicker than cell by cell.
+    _, offsets, data = text.buffers()
+    start, stop = np.frombuffer(offsets, np.int64)[[text.offset, text.offset + len(text)]]
+    if mark != b"." and stop > start:
+        if b"." in (content := data[start:stop].to_pybytes()):
+            return None
+        if mark == b",":
+            ends = pa.py_buffer(np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1] - start)
+            text = pa.LargeStringArray.from_buffers(len(text), ends, pa.py_buffer(content.replace(b",", b".")))
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(pc.cast(text, pa.float64()))
+    with suppress(pa.ArrowInvalid):
+        blank = pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
+        return np.asarray(pc.cast(pc.if_else(blank, None, text), pa.float64()))
+    return None
 
 
 class NumberReader:
@@ -121,21 +130,19 @@ class NumberReader:
     def _plain(self, text: pa.Array | pa.ChunkedArray) -> Floats | None:
         """The quick way, for a column of plain numbers and blanks whose first cells leave no doubt about its mark."""
         head = text[:_SAMPLE]
-        marks = [
+        marks = "".join(
             mark
             for mark in ".,"
             if pc.any(pc.match_substring_regex(head, rf"[{mark}](\d\d?|\d{{4,}})$|^0[{mark}]")).as_py()
-        ]
-        if marks == [","] and self._spec.decimal != "point" and not _holds(text, b"."):
-            text = pc.replace_substring(text, ",", ".")
-        elif (marks != ["."] or self._spec.decimal == "comma") and _holds(text, b"."):
-            return None
-        with suppress(pa.ArrowInvalid):
-            return np.array(pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False))
-        with suppress(pa.ArrowInvalid):
-            blank = pc.is_in(text, pa.array(["", "NA"], pa.large_string()))
-            return np.array(pc.cast(pc.if_else(blank, None, text), pa.float64()).to_numpy(zero_copy_only=False))
-        return None
+        )
+        allowed = {"point": ["."], "comma": [","], None: [".", ","]}[self._spec.decimal]
+        text, lengths = runs(text) if 3 * len(runs(head)[0]) < len(head) else (text, None)
+        parts: list[Floats] = [np.empty(0)]
+        for chunk in filter(len, getattr(text, "chunks", [text])):
+            if (part := _cast(chunk, marks.encode() if marks in allowed else None)) is None:
+                return None
+            parts.append(part)
+        return np.concatenate(parts) if lengths is None else np.concatenate(parts).repeat(lengths)
 
     def start(self, names: Iterable[str | None]) -> None:
         """Begins on these columns in other threads, as most of them will be wanted as numbers."""

@@ -23,14 +23,22 @@ _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space":
 
 
 def _as_utf8(name: str, content: bytes, encoding: str | None) -> bytes:
+    # A file with no byte past ASCII has nothing further down that its head does not show.
+    evidence = content[:HEAD_BYTES] if content.isascii() else content
     try:
         encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-        match = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0).best()
+        match = charset_normalizer.from_bytes(evidence, cp_isolation=encodings, threshold=1.0).best()
     except LookupError:
         match = None
     if match is None:
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV UTF-8, or name its own.", "encoding")
-    return content if match.encoding == "utf_8" else str(match).encode()
+    return content if match.encoding == "utf_8" else content.decode(match.encoding, "replace").encode()
+
+
+def _count(content: bytes, character: str) -> int:
+    """Several times quicker than `bytes.count`, in blocks that stay in the processor's cache."""
+    blocks = np.array_split(np.frombuffer(content, np.uint8), len(content) // HEAD_BYTES + 1)
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -45,7 +53,7 @@ def _agreement(head: str, separator: str) -> tuple[bool, int, int]:
 
 
 def _cut(
-    name: str, content: bytes, separator: str, width: int, in_order: bool
+    name: str, content: bytes, separator: str, width: int, quoted: bool, in_order: bool = False
 ) -> tuple[pa.Table, dict[int, list[str]]]:
     """The rows of `width` cells, and the others by their number, which Arrow knows only if it reads `in_order`."""
     ragged: dict[int, list[str]] = {}
@@ -59,10 +67,10 @@ def _cut(
     try:
         return pyarrow.csv.read_csv(
             pa.py_buffer(content),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=not in_order, block_size=2**22),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=not in_order, block_size=2**20),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=b'"' in content,
+                newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=keep if in_order else None,
             ),
@@ -70,12 +78,12 @@ def _cut(
         ), ragged
     except pa.ArrowInvalid:
         if not in_order:
-            return _cut(name, content + b"\n", separator, width, in_order=True)
+            return _cut(name, content + b"\n", separator, width, quoted, in_order=True)
         raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
 
 
 def read(name: str, content: bytes, spec: FileSpec) -> Table:
-    if len(content) > 2 * MOST_ROWS and (content.count(b"\n") or content.count(b"\r")) > MOST_ROWS + HEAD_ROWS:
+    if len(content) > 2 * MOST_ROWS and (_count(content, "\n") or _count(content, "\r")) > MOST_ROWS + HEAD_ROWS:
         raise too_large(name)
     content = _as_utf8(name, content, spec.encoding)
     head = content[:_LONGEST_ROW].decode("utf-8-sig", "ignore")
@@ -83,7 +91,7 @@ def read(name: str, content: bytes, spec: FileSpec) -> Table:
     separator = max(candidates, key=lambda candidate: _agreement(head, candidate))
     widths = _widths(head, separator)
     width = max(max(widths[:20]), Counter(widths).most_common(1)[0][0])
-    even, ragged = _cut(name, content, separator, width, in_order=False)
+    even, ragged = _cut(name, content, separator, width, quoted := b'"' in content)
     rows, names = np.arange(1, len(even) + len(ragged) + 1), even.column_names
     if ragged:
         padded = zip(*((cells + [""] * width)[:width] for cells in ragged.values()), strict=True)
@@ -93,13 +101,8 @@ def read(name: str, content: bytes, spec: FileSpec) -> Table:
         even = pa.concat_tables([even, uneven]).take(order)
     grid = [Column("", rows, cells) for cells in even.columns]
     table = find_table(name, grid, spec.header_row)
-    _check_shape(
-        table,
-        grid,
-        ragged,
-        separator,
-        long_cells=b'"' in content and content.count(b"\n") > len(rows) - 1 + content.endswith(b"\n"),
-    )
+    long_cells = quoted and _count(content, "\n") > len(rows) - 1 + content.endswith(b"\n")
+    _check_shape(table, grid, ragged, separator, long_cells)
     return replace(table, separator=separator)
 
 
