@@ -7,6 +7,7 @@ from longsurv import api
 from longsurv.data.intervals import from_visits
 from longsurv.engines.cox import CoxModel
 from longsurv.engines.logistic import fit_logistic
+from longsurv.model.matrix import Matrix
 
 # JMH is not in Debian or conda-forge, so this is not from the same run: docs/performance.md says how it was taken.
 JMH_SECONDS = 194
@@ -42,7 +43,7 @@ def regressions() -> None:
     columns |= {f"v{place}": column for place, column in enumerate(x.T)}
 
     def cox():
-        return CoxModel(spans.start, spans.stop, spans.event, x).fit(spans.person)
+        return CoxModel(spans.start, spans.stop, spans.event, Matrix.of(x)).fit(spans.person)
 
     def peer():
         return survival.coxph("Surv(start, stop, event) ~ v0 + v1 + v2 + v3 + v4 + cluster(id)", columns)
@@ -51,7 +52,7 @@ def regressions() -> None:
     ours, theirs = seconds(cox, 11), seconds(peer, 11)
     show(f"Cox with robust variance, {len(x):,} start-stop rows", f"{ours:.3f} s, {theirs / ours:.1f}x survival", "2x")
     with_ones = np.column_stack([np.ones(len(x)), x])
-    ours = seconds(lambda: fit_logistic(x, spans.event), 11)
+    ours = seconds(lambda: fit_logistic(Matrix.of(x), spans.event), 11)
     theirs = seconds(lambda: Logit(spans.event * 1.0, with_ones).fit(disp=0).bse, 11)
     show("Logistic regression on the same rows", f"{ours:.3f} s, {theirs / ours:.1f}x Logit.fit", "2x")
 

@@ -6,12 +6,13 @@ import pytest
 from scipy.special import logsumexp
 
 from longsurv.engines.cox import CoxModel
+from longsurv.model.matrix import Matrix
 from support import DATA
 
 
 def model_of(start, stop, event, x, **options):
     arrays = (np.array(values, float) for values in (start, stop))
-    return CoxModel(*arrays, np.array(event, bool), np.array(x, float).reshape(len(stop), -1), **options)
+    return CoxModel(*arrays, np.array(event, bool), Matrix.of(np.array(x, float).reshape(len(stop), -1)), **options)
 
 
 def at(model, beta):

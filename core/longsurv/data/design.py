@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,13 +10,18 @@ from longsurv.kernels.visits import latest
 from longsurv.model.arrays import Floats, Ints
 from longsurv.model.cohort import Cohort, Covariate
 from longsurv.model.fit import Term
+from longsurv.model.matrix import Matrix
 from longsurv.model.methods import MARKER_TERMS
 
 
 @dataclass(frozen=True)
 class Design:
     terms: tuple[Term, ...]
-    x: Floats
+    matrix: Matrix
+
+    @cached_property
+    def x(self) -> Floats:
+        return self.matrix.dense()
 
 
 def levels_present(covariate: Covariate) -> list[int]:
@@ -54,18 +60,19 @@ def design(
     """The `leading` columns, then the covariates: at baseline, or for those that change, as they stood `at` a time."""
     leading = leading or {}
     terms = (*map(Term, leading), *covariate_terms(cohort, keys))
-    x = np.empty((len(person), len(terms)))
-    columns = iter(x.T)
-    for values in leading.values():
-        next(columns)[:] = values
+    own, shared, is_shared = list(leading.values()), list[Floats](), [False] * len(leading)
     for key in keys:
         covariate = cohort.covariates[key]
-        values = covariate.baseline[person]
-        if at is not None and (history := covariate.history) and len(history.time):
+        history = covariate.history if covariate.history and len(covariate.history.time) else None
+        # Holding a value once pays only where people have several rows.
+        once = len(person) > len(cohort) and (at is None or not (history or key in ageing))
+        values = covariate.baseline if once else covariate.baseline[person]
+        if at is not None and history:
             found = latest(history.offsets, history.time, person, at + cohort.tolerance)
             values = np.where(found < 0, values, history.value[found])
         if at is not None and key in ageing:
             values = values + at - cohort.risk_start[person]
         for level in _terms(covariate).values():
-            next(columns)[:] = values if level is None else values == level
-    return Design(terms, x)
+            (shared if once else own).append(values if level is None else values == level)
+            is_shared.append(once)
+    return Design(terms, Matrix.of_columns(own, shared, person, is_shared))

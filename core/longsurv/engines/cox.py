@@ -1,6 +1,7 @@
 """Cox regression: (start, stop] rows, strata, weights, Efron's and Breslow's ties, and the sandwich variance."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,10 @@ from longsurv.engines.newton import Regression, maximise, standardise
 from longsurv.kernels import cox as kernels
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import NEAR_TIE
+from longsurv.model.matrix import Matrix
+from longsurv.model.threads import in_threads
+
+_WORTH_THREADS = 50_000
 
 
 def merge_near_ties(event_times: Floats, start: Floats, stop: Floats) -> Floats:
@@ -53,7 +58,7 @@ class CoxModel:
         start: Floats,
         stop: Floats,
         event: Flags,
-        x: Floats,
+        x: Matrix,
         *,
         strata: Ints | None = None,
         weights: Floats | None = None,
@@ -73,64 +78,72 @@ class CoxModel:
         # Whoever fails is at risk then, even if their row is shorter than a near-tie.
         first[deaths] = np.minimum(first[deaths], end[deaths] - 1)
         self.rows = np.flatnonzero((end > first) if weights is None else (end > first) & (weights > 0))
-        self.first, self.end, self.event = first[self.rows], end[self.rows], event[self.rows]
-        self.deaths = np.searchsorted(self.rows, deaths)
+        if len(self.rows) < len(stop):
+            first, end, event, x = first[self.rows], end[self.rows], event[self.rows], x.take(self.rows)
+        self.first, self.end, self.event, self.deaths = first, end, event, np.searchsorted(self.rows, deaths)
         self.weights = np.ones(len(self.rows)) if weights is None else weights[self.rows].astype(float)
-        self.standard = standardise(x.take(self.rows, axis=0))
+        self.standard = standardise(x)
+        self._columns = self.standard.x.own, self.standard.x.shared, self.standard.x.person
+        self._failing, self._singly = self.standard.x.take(self.deaths).dense(), np.arange(len(self.rows))
         self.efron = ties == "efron"
         self._last: tuple[bytes, _Pass] | None = None
 
     def _pass(self, beta: Floats) -> _Pass:
         if self._last is None or self._last[0] != beta.tobytes():
-            x = self.standard.x
-            eta = x @ np.append(0.0, beta)
-            with np.errstate(over="ignore"):
+            eta = self.standard.x.times(np.append(0.0, beta))
+            with np.errstate(over="ignore", invalid="ignore"):
                 risk = np.exp(eta)
-            sums, shift = self._risk_sets(eta, risk, self.weights)
-            terms = kernels.event_terms(x, eta, self.weights, self.deaths, self.offsets, sums, shift, self.efron)
+                sums, shift = self._risk_sets(eta, risk, self.weights)
+            failing = self._failing, eta[self.deaths], self.weights[self.deaths]
+            terms = kernels.event_terms(*failing, self.offsets, sums, shift, self.efron)
             self._last = beta.tobytes(), _Pass(eta, risk, shift, *terms)
         return self._last[1]
 
     def _risk_sets(self, eta: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        return kernels.risk_sets(self.standard.x, eta, risk, weights, self.first, self.end, len(self.times))
+        sums_by = partial(kernels.sums_by, self._columns, weights * risk, count=len(self.times) + 1)
+        entering, leaving = (in_threads if len(eta) > _WORTH_THREADS else map)(sums_by, (self.end, self.first))
+        sums, shift = kernels.risk_sets(self._columns, eta, weights, self.first, self.end, entering, leaving)
+        return sums.take(self.standard.x.places, axis=1), shift
 
-    def _exposures(self, at: _Pass, width: int, factor: Floats | None = None) -> Floats:
-        """With each event time's hazard multiplied by its `factor`."""
-        hazard, spared = (part if factor is None else part * factor[:, None] for part in (at.hazard, at.spared))
-        return kernels.exposures(
-            at.eta, at.risk, self.event, self.first, self.end, self.bounds, hazard, spared, at.shift, width
-        )
+    def _exposures(self, at: _Pass, weights: Floats, hazard: Floats, spared: Floats, group: Ints) -> Floats:
+        rows = at.eta, at.risk, weights, self.event, self.first, self.end
+        return kernels.exposures(rows, (self.bounds, hazard, spared, at.shift), group)
 
-    def _second_moments(self, at: _Pass, factor: Floats | None = None) -> Floats:
-        x = self.standard.x
-        return np.asarray((x * (self.weights * self._exposures(at, 1, factor)[:, 0])[:, None]).T @ x)
+    def _expected(self, at: _Pass, factor: Floats | float = 1.0) -> Floats:
+        """Each row's weighted number of events, with each event time's hazard multiplied by its `factor`."""
+        hazard, spared = ((part[:, 0] * factor).reshape(-1, 1) for part in (at.hazard, at.spared))
+        return self._exposures(at, self.weights, hazard, spared, self._singly).ravel()
 
     def evaluate(self, beta: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, score and information, for coefficients of the standardised predictors."""
         at = self._pass(beta)
-        second = self._second_moments(at)
-        score = self.weights[self.deaths] @ self.standard.x[self.deaths] - second[0]
+        second = self.standard.x.gram(self._expected(at))
+        score = self.weights[self.deaths] @ self._failing - second[0]
         return at.loglik, score[1:], (second - at.means.T @ at.means)[1:, 1:]
 
     def information(self, factor: Floats) -> Floats:
         """At the fit, with each event time's share multiplied by its `factor`."""
         at = self._pass(self.beta)
         means = at.means * np.repeat(factor, np.diff(self.offsets))[:, None]
-        return np.asarray(self._second_moments(at, factor) - means.T @ at.means)[1:, 1:]
+        return np.asarray(self.standard.x.gram(self._expected(at, factor)) - means.T @ at.means)[1:, 1:]
 
     def schoenfeld_residuals(self) -> Floats:
-        return (self.standard.x[self.deaths] - self._event_means(self._pass(self.beta)))[:, 1:]
+        return (self._failing - self._event_means(self._pass(self.beta)))[:, 1:]
 
     def _event_means(self, at: _Pass) -> Floats:
         """The risk set's mean of x for each death, averaged over its ties."""
         sums = np.add.reduceat(at.means, self.offsets[:-1])
         return np.repeat(sums / sums[:, :1], np.diff(self.offsets), axis=0)
 
-    def score_residuals(self, beta: Floats) -> Floats:
-        at, x = self._pass(beta), self.standard.x
-        residuals = self._exposures(at, x.shape[1])
-        residuals -= x * residuals[:, :1]
-        residuals[self.deaths] += x[self.deaths] - self._event_means(at)
+    def score_residuals(self, group: Ints) -> Floats:
+        """At the fit, weighted and summed by group."""
+        at = self._pass(self.beta)
+        residuals = self._exposures(at, self.weights, at.hazard, at.spared, group)
+        expected = kernels.sums_by(self._columns, self._expected(at), group, len(residuals))
+        residuals -= expected.take(self.standard.x.places, axis=1)
+        np.add.at(
+            residuals, group[self.deaths], self.weights[self.deaths, None] * (self._failing - self._event_means(at))
+        )
         return residuals[:, 1:]
 
     def baseline(self, beta: Floats) -> Floats:
@@ -139,15 +152,14 @@ class CoxModel:
         steps = np.split(at.hazard[:, 0] * np.exp(-at.shift), self.bounds[1:-1])
         return np.concatenate([stratum.cumsum() for stratum in steps])
 
-    def fit(self, cluster: Ints | None = None) -> Regression:
+    def fit(self, cluster: Ints | None = None, guess: Floats | None = None) -> Regression:
         """With `cluster`, the covariance is the sandwich. The standardised coefficients are left in `beta`."""
-        maximum = maximise(self.evaluate, np.zeros(len(self.standard.sd)), self.weights[self.deaths].sum())
+        start = np.zeros(len(self.standard.sd)) if guess is None else guess * self.standard.sd
+        maximum = maximise(self.evaluate, start, self.weights[self.deaths].sum())
         self.beta, covariance = maximum.beta, maximum.covariance
         if cluster is not None and len(self.beta):
-            groups = cluster[self.rows]
-            residuals = self.score_residuals(self.beta).T
-            totals = np.array([np.bincount(groups, self.weights * part) for part in residuals])
-            covariance = covariance @ (totals @ totals.T) @ covariance
+            totals = self.score_residuals(cluster[self.rows])
+            covariance = covariance @ (totals.T @ totals) @ covariance
         return maximum.regression(self.standard, covariance)
 
 
@@ -157,13 +169,18 @@ class FineGrayModel(CoxModel):
     The weight is a factor for the time by a factor for the person, so each of them needs only one more row.
     """
 
-    def __init__(self, exit: Floats, event: Flags, competing: Flags, x: Floats, strata: Ints | None, ties: str) -> None:
+    def __init__(self, exit: Floats, event: Flags, competing: Flags, x: Matrix, strata: Ints | None, ties: str) -> None:
         zeros, self._extended = np.zeros(len(exit)), np.append(np.arange(len(exit)), np.flatnonzero(competing))
         exit = merge_near_ties(exit, exit, exit)
         censored = ~event & ~competing
         ends = np.full(competing.sum(), exit.max())
         super().__init__(
-            *(np.append(zeros, exit[competing]), np.append(exit, ends), np.append(event, ends < 0), x[self._extended]),
+            *(
+                np.append(zeros, exit[competing]),
+                np.append(exit, ends),
+                np.append(event, ends < 0),
+                x.take(self._extended),
+            ),
             strata=None if strata is None else strata[self._extended],
             weights=np.append(zeros + 1, 1 / uncensored(exit[competing], exit, censored)),
             ties=ties,
@@ -175,9 +192,10 @@ class FineGrayModel(CoxModel):
         lingering, own_shift = super()._risk_sets(eta, risk, weights * self._lingering)
         return usual + (self._fading * np.exp(own_shift - shift))[:, None] * lingering, shift
 
-    def _exposures(self, at: _Pass, width: int, factor: Floats | None = None) -> Floats:
-        faded = super()._exposures(at, width, self._fading if factor is None else factor * self._fading)
-        return np.where(self._lingering[:, None], faded, super()._exposures(at, width, factor))
+    def _exposures(self, at: _Pass, weights: Floats, hazard: Floats, spared: Floats, group: Ints) -> Floats:
+        fading = self._fading[:, None]
+        faded = super()._exposures(at, weights * self._lingering, hazard * fading, spared * fading, group)
+        return faded + super()._exposures(at, weights * ~self._lingering, hazard, spared, group)
 
-    def fit(self, cluster: Ints | None = None) -> Regression:
-        return super().fit(None if cluster is None else cluster[self._extended])
+    def fit(self, cluster: Ints | None = None, guess: Floats | None = None) -> Regression:
+        return super().fit(None if cluster is None else cluster[self._extended], guess)

@@ -14,9 +14,8 @@ _MOST_POINTS = 400
 
 def concordance(model: CoxModel) -> float:
     """Within strata, as R's concordance of a Cox model."""
-    rank = np.unique((model.standard.x[:, 1:] @ model.beta).round(11), return_inverse=True)[1]
-    orders = (np.argsort(places, kind="stable") for places in (model.first, model.end))
-    above, level, below = concordant_pairs(rank, model.event, model.first, model.end, *orders)
+    score = model.standard.x.times(np.append(0.0, model.beta)).round(11)
+    above, level, below = concordant_pairs(score, np.unique(score[model.deaths]), model.event, model.first, model.end)
     return float((above + level / 2) / max(above + level + below, 1))
 
 

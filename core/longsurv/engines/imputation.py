@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
-from longsurv.engines.newton import independent, standardise
+from longsurv.engines.newton import informative
 from longsurv.model.arrays import Flags, Floats
 
 _CYCLES = 5
@@ -52,12 +53,8 @@ def imputed(columns: Mapping[str, Floats], categorical: set[str], count: int, se
         table |= dict(zip(parts[name], questions, strict=True))
     incomplete = [name for name, values in columns.items() if np.isnan(values).any()]
     # A predictor that repeats the others would make the drawn coefficients, and so the matches, wild.
-    standard = standardise(np.column_stack([np.where(np.isnan(v), np.nanmean(v), v) for v in table.values()]))
-    useful = [
-        part
-        for part, kept in zip(table, independent(standard.x.T @ standard.x, len(standard.x))[1:], strict=True)
-        if kept
-    ]
+    _, kept = informative(np.column_stack([np.where(np.isnan(v), np.nanmean(v), v) for v in table.values()]))
+    useful = list(compress(table, kept))
     with warnings.catch_warnings():
         # statsmodels warns of each resample or subset in which a rare category happens to be constant.
         warnings.simplefilter("ignore")

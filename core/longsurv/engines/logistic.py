@@ -1,30 +1,42 @@
-"""Logistic regression: statsmodels' model, under our own checks for rank and separation."""
+"""Logistic regression."""
 
 import numpy as np
-from statsmodels.discrete.discrete_model import Logit
 
 from longsurv.engines.newton import Maximum, Regression, maximise, standardise
 from longsurv.model.arrays import Flags, Floats
+from longsurv.model.matrix import Block, Matrix
 
 _WORTH_A_PILOT = 50_000
 
 
-def _maximise(x: Floats, event: Flags, start: Floats | None = None) -> Maximum:
-    model = Logit(event.astype(float), x, hasconst=True, check_rank=False)
+def _maximise(x: Matrix, event: Flags, start: Floats | None = None) -> Maximum:
+    def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
+        def of_block(block: Block) -> tuple[float, Floats, Floats]:
+            eta, happened = block.times(beta).clip(-700, 700), event[block.rows]
+            odds = np.exp(eta)
+            spared = 1 / (1 + odds)
+            chance = odds * spared
+            loglik = eta[happened].sum() + np.log(spared).sum()
+            return loglik, block.totals(np.where(happened, spared, -chance)), block.gram(chance * spared)
+
+        logliks, scores, informations = zip(*x.each_block(of_block), strict=True)
+        return sum(logliks), np.sum(scores, axis=0), np.sum(informations, axis=0)
+
     if start is None:
-        start = np.zeros(x.shape[1])
+        start = np.zeros(len(x.places))
         start[0] = np.log(event.sum() / (~event).sum())
-    return maximise(lambda beta: (model.loglike(beta), model.score(beta), -model.hessian(beta)), start, event.sum())
+    return maximise(evaluate, start, event.sum())
 
 
-def fit_logistic(x: Floats, event: Flags) -> Regression:
+def fit_logistic(x: Matrix, event: Flags) -> Regression:
     """The intercept is fitted and not returned."""
     standard = standardise(x)
     start = None
-    if len(x) > _WORTH_A_PILOT and (thinning := len(x) // (5 * int(event.sum())) | 1) > 3:
+    if len(x) > _WORTH_A_PILOT and (thinning := len(x) // (20 * int(event.sum())) | 1) > 3:
         # All the events and a sample of the rest give nearly the same slopes, and save half of the full passes.
-        sample = event | (np.random.default_rng(0).random(len(x)) < 1 / thinning)
-        pilot = _maximise(standard.x[sample], event[sample])
+        drawn = np.random.default_rng(0).integers(len(x), size=len(x) // thinning)
+        sample = np.sort(np.append(drawn[~event[drawn]], np.flatnonzero(event)))
+        pilot = _maximise(standard.x.take(sample), event[sample])
         if pilot.free.all() and not pilot.infinite.any():
             start = pilot.beta - np.log(thinning) * (np.arange(len(pilot.beta)) == 0)
     return _maximise(standard.x, event, start).regression(standard)

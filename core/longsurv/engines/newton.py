@@ -8,6 +8,7 @@ import numpy as np
 
 from longsurv.model.arrays import Flags, Floats
 from longsurv.model.errors import NotEstimable
+from longsurv.model.matrix import Matrix
 
 Problem = Literal["constant", "collinear", "infinite"]
 Evaluate = Callable[[Floats], tuple[float, Floats, Floats]]
@@ -31,23 +32,32 @@ class Regression:
 class Standard:
     """A column of ones, then the predictors at mean 0 and SD 1; a constant predictor is all zeros."""
 
-    x: Floats
+    x: Matrix
     mean: Floats
     sd: Floats
     constant: Flags
 
 
-def standardise(x: Floats) -> Standard:
-    count = len(x)
-    mean = np.ones(count) @ x / count
-    standard = np.empty((count, x.shape[1] + 1))
-    standard[:, 0] = 1
-    centred = np.subtract(x, mean, out=standard[:, 1:])
-    sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / count)
+def standardise(x: Matrix) -> Standard:
+    shares = np.bincount(x.person, minlength=len(x.shared)) / len(x) if x.shared.size else np.ones(len(x.shared))
+    own_mean, shared_mean = x.own.mean(axis=1), shares @ x.shared
+    own, shared = np.empty((len(x.own) + 1, len(x))), x.shared - shared_mean
+    own[0] = 1
+    centred = np.subtract(x.own, own_mean[:, None], out=own[1:])
+    mean = np.append(own_mean, shared_mean)
+    sd = np.sqrt(np.append(np.einsum("ij,ij->i", centred, centred) / len(x), shares @ shared**2))
     constant = sd <= 1e-9 * abs(mean)
     sd[constant] = 1
-    centred *= ~constant / sd
-    return Standard(standard, mean, sd, constant)
+    own_scale, shared_scale = np.split(~constant / sd, [len(centred)])
+    centred *= own_scale[:, None]
+    standard = Matrix(own, shared * shared_scale, x.person, np.append(0, x.places + 1))
+    return Standard(standard, mean[x.places], sd[x.places], constant[x.places])
+
+
+def informative(x: Floats) -> tuple[Standard, Flags]:
+    """With the columns that add something to a constant and to those before them."""
+    standard = standardise(Matrix.of(x))
+    return standard, independent(standard.x.gram(), len(x))[1:]
 
 
 def independent(gram: Floats, size: float) -> Flags:

@@ -60,15 +60,20 @@ def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horiz
         raise NotEstimable("A fold has no events within the horizon. Predict for longer, or use fewer folds.")
     for features in _FEATURES:
         known, new = (
-            design(own, analysis.in_hazard, np.arange(len(own)), features(own, analysis.resolution or 0.0)).x
+            design(own, analysis.in_hazard, np.arange(len(own)), features(own, analysis.resolution or 0.0))
             for own in (train, test)
         )
         model = FineGrayModel(
-            train.exit - at, train.event & within, (train.status == COMPETING) & within, known, None, analysis.ties
+            train.exit - at,
+            train.event & within,
+            (train.status == COMPETING) & within,
+            known.matrix,
+            None,
+            analysis.ties,
         )
         beta = np.nan_to_num(model.fit().beta)
         risks.append(
-            -np.expm1(-model.baseline(model.beta)[-1] * np.exp(((new - model.standard.mean) @ beta).clip(max=50)))
+            -np.expm1(-model.baseline(model.beta)[-1] * np.exp(((new.x - model.standard.mean) @ beta).clip(max=50)))
         )
     return risks
 

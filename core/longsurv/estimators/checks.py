@@ -14,14 +14,15 @@ _PLOTTED = 3
 
 def check(rows: Rows, fit: Fit, ties: str) -> CoxCheck | None:
     """Of the terms that have an estimate in `fit`. The levels of a category are tested together."""
-    given = {estimate.term for estimate in fit.estimates if estimate.value is not None}
+    given = {estimate.term: estimate.value for estimate in fit.estimates if estimate.value is not None}
     columns = [column for column, term in enumerate(rows.design.terms) if term in given]
     if not columns or rows.link != "cox" or rows.event.sum() < 3:
         return None
-    model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x[:, columns], strata=rows.strata, ties=ties)
-    if model.fit().problems:
+    x, terms = rows.design.matrix.with_columns(columns), [rows.design.terms[column] for column in columns]
+    model = CoxModel(rows.start, rows.stop, rows.event, x, strata=rows.strata, ties=ties)
+    if model.fit(guess=np.array([given[term] for term in terms])).problems:
         return None
-    proportionality, terms = Proportionality(model, rows.start, rows.stop), [rows.design.terms[c] for c in columns]
+    proportionality = Proportionality(model, rows.start, rows.stop)
     tests = []
     for _, places in groupby(range(len(terms)), lambda place: terms[place].covariate or place):
         first = terms[(together := list(places))[0]]

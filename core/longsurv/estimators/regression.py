@@ -7,6 +7,7 @@ import numpy as np
 
 from longsurv.data.design import Design
 from longsurv.engines.cox import CoxModel, FineGrayModel
+from longsurv.engines.logistic import fit_logistic
 from longsurv.engines.newton import Problem, Regression
 from longsurv.estimators.base import Estimator, Excludes, Rows, everyone, few_events, named, why_infinite, why_redundant
 from longsurv.estimators.posterior import sample_hazard
@@ -23,13 +24,13 @@ def judged(design: Design, event: Flags, problems: dict[int, Problem]) -> Iterat
         siblings = [place for place, other in enumerate(design.terms) if other.covariate == term.covariate]
         if not any(place in problems for place in siblings):
             continue
-        reference = np.count_nonzero(design.x[:, siblings], axis=1) == 0
+        reference = ~np.logical_or.reduce([design.matrix.column(place) != 0 for place in siblings])
         if term.reference and not reference.any():
             text = f"{named(term)} is not estimable: nobody in this model has the reference, “{term.reference}”."
         elif column not in problems:
             continue
         elif problems[column] == "infinite":
-            text = why_infinite(term, design.x[:, column], reference, event)
+            text = why_infinite(term, design.matrix.column(column), reference, event)
         else:
             text = why_redundant(term, problems[column] == "constant")
         yield column, Message(text, "error")
@@ -41,16 +42,13 @@ def solve(rows: Rows, analysis: Analysis) -> Regression:
     if rows.cluster is not None and not np.ptp(rows.cluster):
         raise NotEstimable("Everyone is in one cluster, so there is no robust standard error.")
     if rows.link == "logistic":
-        # statsmodels takes half a second to import, which only these methods should pay.
-        from longsurv.engines.logistic import fit_logistic
-
         if rows.event.all():
             raise NotEstimable("Every interval ends in the event, so there are no odds. Use shorter intervals.")
-        return fit_logistic(rows.design.x, rows.event)
+        return fit_logistic(rows.design.matrix, rows.event)
     if rows.competing is None:
-        model = CoxModel(rows.start, rows.stop, rows.event, rows.design.x, strata=rows.strata, ties=analysis.ties)
+        model = CoxModel(rows.start, rows.stop, rows.event, rows.design.matrix, strata=rows.strata, ties=analysis.ties)
     else:
-        model = FineGrayModel(rows.stop, rows.event, rows.competing, rows.design.x, rows.strata, analysis.ties)
+        model = FineGrayModel(rows.stop, rows.event, rows.competing, rows.design.matrix, rows.strata, analysis.ties)
     return model.fit(rows.cluster)
 
 

@@ -12,6 +12,9 @@ import numpy as np
 from longsurv.kernels import kernel
 from longsurv.model.arrays import Flags, Floats, Ints
 
+Columns = tuple[Floats, Floats, Ints]
+"""A `Matrix`'s own columns, shared columns and persons. The first column is all ones."""
+
 _MOST_CANCELLATION = 1e5
 _SAFE_RISK = 1e100
 
@@ -44,41 +47,51 @@ def spans(start: Floats, stop: Floats, stratum: Ints, times: Floats, bounds: Int
 
 
 @kernel
-def _direct_risk_set(x: Floats, eta: Floats, weight: Floats, first: Ints, end: Ints, time: int, sums: Floats) -> float:
-    """Fill `sums` for one risk set, relative to its largest linear predictor, which is returned."""
-    shift = -np.inf
+def sums_by(x: Columns, weight: Floats, group: Ints, count: int) -> Floats:
+    """The weighted sums of x in each group; a negative group is left out."""
+    own, shared, person = x
+    sums, pending = np.zeros((count, len(own) + shared.shape[1])), 0.0
+    for row, place in enumerate(group):
+        if place >= 0:
+            for j in range(len(own)):
+                sums[place, j] += weight[row] * own[j, row]
+            pending += weight[row]
+            if row + 1 == len(group) or group[row + 1] != place or person[row + 1] != person[row]:
+                total, values = sums[place, len(own) :], shared[person[row]]
+                for j in range(len(values)):
+                    total[j] += pending * values[j]
+                pending = 0.0
+    return sums
+
+
+@kernel
+def _direct_risk_set(
+    x: Columns, eta: Floats, weight: Floats, first: Ints, end: Ints, time: int
+) -> tuple[Floats, float]:
+    """The sums of one risk set relative to its largest linear predictor, and that predictor."""
+    group, risk, shift = np.full(len(eta), -1), np.zeros(len(eta)), -np.inf
     for row in range(len(eta)):
         if weight[row] > 0 and first[row] <= time < end[row]:
-            shift = max(shift, eta[row])
-    sums[:] = 0.0
+            group[row], shift = 0, max(shift, eta[row])
     for row in range(len(eta)):
-        if weight[row] > 0 and first[row] <= time < end[row]:
-            risk = weight[row] * math.exp(eta[row] - shift)
-            for j in range(len(sums)):
-                sums[j] += risk * x[row, j]
-    return shift
+        if group[row] == 0:
+            risk[row] = weight[row] * math.exp(eta[row] - shift)
+    return sums_by(x, risk, group, 1)[0], shift
 
 
 @kernel
 def risk_sets(
-    x: Floats, eta: Floats, risk: Floats, weight: Floats, first: Ints, end: Ints, count: int
+    x: Columns, eta: Floats, weight: Floats, first: Ints, end: Ints, entering: Floats, leaving: Floats
 ) -> tuple[Floats, Floats]:
     """Per event time, the sums of weight * exp(eta - shift) * x over its risk set, and the shift.
 
-    Column 0 of x is all ones, here and below. `risk` is exp(eta).
+    Going back in time, `entering` and `leaving` are those sums with no shift, by `end` and by `first`.
     """
-    width = x.shape[1]
-    entering = np.zeros((count + 1, width))
-    leaving = np.zeros((count + 1, width))
-    entered = np.zeros(count + 1, np.int64)
-    left = np.zeros(count + 1, np.int64)
+    count, width = len(entering) - 1, entering.shape[1]
+    entered, left = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
     for row in range(len(eta)):
-        enters, leaves, weighted = end[row], first[row], weight[row] * risk[row]
-        entered[enters] += weight[row] > 0
-        left[leaves] += weight[row] > 0
-        for j in range(width):
-            entering[enters, j] += weighted * x[row, j]
-            leaving[leaves, j] += weighted * x[row, j]
+        entered[end[row]] += weight[row] > 0
+        left[first[row]] += weight[row] > 0
     sums = np.empty((count, width))
     shift = np.zeros(count)
     running = np.zeros(width)
@@ -91,25 +104,25 @@ def risk_sets(
         peak = max(peak if at_risk else 0.0, running[0])
         at_risk += entered[time + 1]
         if at_risk and not (1 / _SAFE_RISK < running[0] < _SAFE_RISK and peak < _MOST_CANCELLATION * running[0]):
-            shift[time] = _direct_risk_set(x, eta, weight, first, end, time, sums[time])
+            direct, shift[time] = _direct_risk_set(x, eta, weight, first, end, time)
             for j in range(width):
-                running[j] = sums[time, j] * math.exp(shift[time])
+                sums[time, j], running[j] = direct[j], direct[j] * math.exp(shift[time])
             peak = running[0]
     return sums, shift
 
 
 @kernel
 def event_terms(
-    x: Floats, eta: Floats, weight: Floats, deaths: Ints, offsets: Ints, sums: Floats, shift: Floats, efron: bool
+    x: Floats, eta: Floats, weight: Floats, offsets: Ints, sums: Floats, shift: Floats, efron: bool
 ) -> tuple[float, Floats, Floats, Floats]:
-    """The log-likelihood and what the derivatives need; a time's event rows are deaths[offsets[t]:offsets[t + 1]].
+    """The log-likelihood and what the derivatives need, from the event rows; a time's are offsets[t]:offsets[t + 1].
 
     Returns also `means` (per event, the risk set's mean of x times the root of its weight), `hazard` (per time, the
     hazard increment times the mean of x, on that time's shift) and `spared` (the part of `hazard` that Efron's rule
     does not charge to those who fail then).
     """
     count, width = sums.shape
-    means = np.empty((len(deaths), width))
+    means = np.empty((len(eta), width))
     hazard = np.zeros((count, width))
     spared = np.zeros((count, width))
     failing = np.empty(width)
@@ -118,7 +131,7 @@ def event_terms(
         tied = offsets[time + 1] - offsets[time]
         failing[:] = 0.0
         mean_weight = 0.0
-        for row in deaths[offsets[time] : offsets[time + 1]]:
+        for row in range(offsets[time], offsets[time + 1]):
             mean_weight += weight[row] / tied
             loglik += weight[row] * (eta[row] - shift[time])
             risk = weight[row] * math.exp(eta[row] - shift[time])
@@ -138,21 +151,14 @@ def event_terms(
 
 @kernel
 def exposures(
-    eta: Floats,
-    risk: Floats,
-    event: Flags,
-    first: Ints,
-    end: Ints,
-    bounds: Ints,
-    hazard: Floats,
-    spared: Floats,
-    shift: Floats,
-    width: int,
+    rows: tuple[Floats, Floats, Floats, Flags, Ints, Ints], times: tuple[Ints, Floats, Floats, Floats], group: Ints
 ) -> Floats:
-    """Per row, exp(eta) times the first `width` columns of `hazard` summed over its span.
+    """By group, each row's weight * exp(eta) times the columns of `hazard` summed over its span.
 
-    Column 0 is the row's expected number of events.
+    Column 0 is the expected number of events.
     """
+    (eta, risk, weight, event, first, end), (bounds, hazard, spared, shift) = rows, times
+    width = hazard.shape[1]
     before = np.zeros((len(shift), width))
     through = np.empty((len(shift), width))
     for stratum in range(len(bounds) - 1):
@@ -162,30 +168,54 @@ def exposures(
                 if time > bounds[stratum]:
                     before[time, j] = through[time - 1, j]
                 through[time, j] = before[time, j] + scale * hazard[time, j]
-    exposure = np.zeros((len(eta), width))
-    for row in range(len(eta)):
+    exposure = np.zeros((group.max() + 1, width))
+    for row, place in enumerate(group):
         low, high = first[row], end[row] - 1
+        if weight[row] == 0:
+            continue
         if risk[row] * before[low, 0] < _MOST_CANCELLATION and risk[row] + through[high, 0] < _SAFE_RISK:
             for j in range(width):
-                exposure[row, j] = risk[row] * (through[high, j] - before[low, j])
+                exposure[place, j] += weight[row] * risk[row] * (through[high, j] - before[low, j])
         else:
             for time in range(low, high + 1):
-                relative = math.exp(eta[row] - shift[time])
+                relative = weight[row] * math.exp(eta[row] - shift[time])
                 for j in range(width):
-                    exposure[row, j] += relative * hazard[time, j]
+                    exposure[place, j] += relative * hazard[time, j]
         if event[row]:
+            relative = weight[row] * math.exp(eta[row] - shift[high])
             for j in range(width):
-                exposure[row, j] -= math.exp(eta[row] - shift[high]) * spared[high, j]
+                exposure[place, j] -= relative * spared[high, j]
     return exposure
 
 
 @kernel
-def concordant_pairs(rank: Ints, event: Flags, first: Ints, end: Ints, by_first: Ints, by_end: Ints) -> Floats:
-    """The pairs in which whoever fails ranks above, level with and below someone who outlasts them.
+def _in_order(keys: Ints) -> Ints:
+    """A counting sort."""
+    places = np.zeros(keys.max() + 2, np.int64)
+    for key in keys:
+        places[key + 1] += 1
+    for key in range(1, len(places)):
+        places[key] += places[key - 1]
+    order = np.empty(len(keys), np.int64)
+    for row, key in enumerate(keys):
+        order[places[key]] = row
+        places[key] += 1
+    return order
 
-    `by_first` and `by_end` put the rows in order of those. The ranks at risk are counted in a Fenwick tree.
+
+@kernel
+def concordant_pairs(score: Floats, levels: Floats, event: Flags, first: Ints, end: Ints) -> Floats:
+    """The pairs in which whoever fails scores above, level with and below someone who outlasts them.
+
+    `levels` are the events' distinct scores. A row's rank is its place on or between them, and the ranks at risk are
+    counted in a Fenwick tree.
     """
-    tree = np.zeros(rank.max() + 2, np.int64)
+    rank = np.empty(len(score), np.int64)
+    for row in range(len(score)):
+        below = _count_up_to(levels, 0, len(levels), score[row])
+        rank[row] = 2 * below - (below > 0 and levels[below - 1] == score[row])
+    by_first, by_end = _in_order(first), _in_order(end)
+    tree = np.zeros(2 * len(levels) + 2, np.int64)
     pairs = np.zeros(3)
     at_risk, entering, leaving = 0, 0, 0
     for time in range(end.max()):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from longsurv.engines.joint.baselines import Baseline, Piecewise, Smooth
-from longsurv.engines.newton import independent, standardise
+from longsurv.engines.newton import informative
 from longsurv.engines.splines import natural_spline
 from longsurv.kernels import joint as k
 from longsurv.kernels.visits import running_lines
@@ -57,8 +57,8 @@ class Predictors:
 
     def __init__(self, x: Floats, like: "Predictors | None" = None) -> None:
         if like is None:
-            standard = standardise(x)
-            self.kept: Flags = independent(standard.x.T @ standard.x, len(x))[1:]
+            standard, kept = informative(x)
+            self.kept: Flags = kept
             self.constant: Flags = standard.constant
             self.mean: Floats = standard.mean[self.kept]
             self.sd: Floats = standard.sd[self.kept]
