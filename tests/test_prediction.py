@@ -10,8 +10,10 @@ from longsurv.estimators.joint import fitted as fit_of
 from longsurv.estimators.lookalike import Lookalike
 from longsurv.model.analysis import Analysis
 from longsurv.model.errors import NotEstimable
+from longsurv.study.compare import Plan
+from longsurv.study.constant_variance import constant_variance_test, upper_limit
 from real_cohorts import FORMS, drawn, fitted
-from support import PBC, PLAIN, flags, said, simulated
+from support import PBC, PLAIN, flags, simulated
 
 
 @pytest.mark.parametrize("form", [FORMS["competing"], FORMS["current"]], ids=["competing", "current"])
@@ -63,9 +65,9 @@ def test_risk_set_calibration_sees_no_visit_after_the_landmark():
 def test_from_the_command_line_to_everyones_risks(longsurv, pbc_file, pbc, tmp_path):
     project, report, out = (tmp_path / name for name in ("study.longsurv", "joint.xlsx", "risks.csv"))
     code, printed = longsurv("joint", pbc_file, *flags(PBC), "--resamples", 19, "--save", project, "--out", report)
-    assert code == 0 and "cannot be below 0.05" in printed and "without variability" in printed
+    assert code == 0 and "an upper limit" in printed and "without variability" in printed
     assert {"Models compared", "Diagnostics", "Accuracy"} <= set(openpyxl.load_workbook(report).sheetnames)
-    assert api.open_project(project).joint.tests["Constant variance"] == 1 / 20
+    assert api.open_project(project).joint.tests["Constant variance"] < 1e-6
     pbc[pbc.id < 6].drop(columns=["futime", "status"]).to_csv(tmp_path / "new.csv", index=False)
     assert longsurv("predict", project, tmp_path / "new.csv", "--horizons", "1,5", "--out", out)[0] == 0
     risks = pd.read_csv(out).pivot(index="id", columns="horizon", values="risk")
@@ -74,13 +76,29 @@ def test_from_the_command_line_to_everyones_risks(longsurv, pbc_file, pbc, tmp_p
         api.predict(api.open_project(project), pbc[pbc.id < 6].assign(sex="x"))
 
 
-def test_a_simulated_cohort_without_a_fit_counts_against_a_small_p(monkeypatch):
+@pytest.fixture(scope="module")
+def constant():
+    results = api.fit(simulated(subjects=120, sd_variability=0), **PLAIN, methods="joint", constant_variance=True)
+    return Plan(results.cohort, results.filled)
+
+
+def test_the_limit_for_constant_variance_is_a_chi_square():
+    # Tables give 18.475 and 26.217 as the 99th centiles on 7 and 12 degrees of freedom.
+    assert (upper_limit(18.475, 1), upper_limit(26.217, 2)) == pytest.approx((0.01, 0.01), rel=1e-3)
+
+
+def test_a_moderate_statistic_is_judged_by_simulated_cohorts(constant):
+    p, message = constant_variance_test(constant, 30, 4)
+    assert p == 1 / 5 and "cannot be below 0.2" in message.text
+
+
+def test_a_simulated_cohort_without_a_fit_counts_against_a_small_p(constant, monkeypatch):
     def fail(*_):
         raise NotEstimable("No fit.")
 
     monkeypatch.setattr(Lookalike, "draw", lambda *_: None)
     monkeypatch.setattr(
-        "longsurv.study.joint.fitted", lambda cohort, analysis: (fit_of if cohort else fail)(cohort, analysis)
+        "longsurv.study.constant_variance.fitted", lambda cohort, model: (fit_of if cohort else fail)(cohort, model)
     )
-    run = api.examine(simulated(subjects=120), **PLAIN).run
-    assert run.tests["Constant variance"] == 1 and "10 gave no fit" in said(run)
+    p, message = constant_variance_test(constant, 30, 99)
+    assert p == 1 and "10 gave no fit" in message.text

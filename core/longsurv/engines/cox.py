@@ -86,18 +86,14 @@ class CoxModel:
         self._columns = self.standard.x.own, self.standard.x.shared, self.standard.x.person
         self._failing, self._singly = self.standard.x.take(self.deaths).dense(), np.arange(len(self.rows))
         self.efron = ties == "efron"
-        self._last: tuple[bytes, _Pass] | None = None
 
     def _pass(self, beta: Floats) -> _Pass:
-        if self._last is None or self._last[0] != beta.tobytes():
-            eta = self.standard.x.times(np.append(0.0, beta))
-            with np.errstate(over="ignore", invalid="ignore"):
-                risk = np.exp(eta)
-                sums, shift = self._risk_sets(eta, risk, self.weights)
-            failing = self._failing, eta[self.deaths], self.weights[self.deaths]
-            terms = kernels.event_terms(*failing, self.offsets, sums, shift, self.efron)
-            self._last = beta.tobytes(), _Pass(eta, risk, shift, *terms)
-        return self._last[1]
+        eta = self.standard.x.times(np.append(0.0, beta))
+        with np.errstate(over="ignore", invalid="ignore"):
+            risk = np.exp(eta)
+            sums, shift = self._risk_sets(eta, risk, self.weights)
+        failing = self._failing, eta[self.deaths], self.weights[self.deaths]
+        return _Pass(eta, risk, shift, *kernels.event_terms(*failing, self.offsets, sums, shift, self.efron))
 
     def _risk_sets(self, eta: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
         sums_by = partial(kernels.sums_by, self._columns, weights * risk, count=len(self.times) + 1)
@@ -107,7 +103,10 @@ class CoxModel:
 
     def _exposures(self, at: _Pass, weights: Floats, hazard: Floats, spared: Floats, group: Ints) -> Floats:
         rows = at.eta, at.risk, weights, self.event, self.first, self.end
-        return kernels.exposures(rows, (self.bounds, hazard, spared, at.shift), group)
+        # NumPy asks for huge pages and numba does not, which makes large arrays several times quicker to fill.
+        totals = np.zeros((group.max() + 1, hazard.shape[1]))
+        kernels.add_exposures(rows, (self.bounds, hazard, spared, at.shift), group, totals)
+        return totals
 
     def _expected(self, at: _Pass, factor: Floats | float = 1.0) -> Floats:
         """Each row's weighted number of events, with each event time's hazard multiplied by its `factor`."""
@@ -116,19 +115,20 @@ class CoxModel:
 
     def evaluate(self, beta: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, score and information, for coefficients of the standardised predictors."""
-        at = self._pass(beta)
+        # The last of these is within a negligible step of the fit, and serves for its residuals.
+        at = self._at_fit = self._pass(beta)
         second = self.standard.x.gram(self._expected(at))
         score = self.weights[self.deaths] @ self._failing - second[0]
         return at.loglik, score[1:], (second - at.means.T @ at.means)[1:, 1:]
 
     def information(self, factor: Floats) -> Floats:
         """At the fit, with each event time's share multiplied by its `factor`."""
-        at = self._pass(self.beta)
+        at = self._at_fit
         means = at.means * np.repeat(factor, np.diff(self.offsets))[:, None]
         return np.asarray(self.standard.x.gram(self._expected(at, factor)) - means.T @ at.means)[1:, 1:]
 
     def schoenfeld_residuals(self) -> Floats:
-        return (self._failing - self._event_means(self._pass(self.beta)))[:, 1:]
+        return (self._failing - self._event_means(self._at_fit))[:, 1:]
 
     def _event_means(self, at: _Pass) -> Floats:
         """The risk set's mean of x for each death, averaged over its ties."""
@@ -137,7 +137,7 @@ class CoxModel:
 
     def score_residuals(self, group: Ints) -> Floats:
         """At the fit, weighted and summed by group."""
-        at = self._pass(self.beta)
+        at = self._at_fit
         residuals = self._exposures(at, self.weights, at.hazard, at.spared, group)
         expected = kernels.sums_by(self._columns, self._expected(at), group, len(residuals))
         residuals -= expected.take(self.standard.x.places, axis=1)

@@ -8,6 +8,7 @@ from longsurv.engines.cox import CoxModel
 from longsurv.engines.cox_checks import Proportionality, concordance
 from longsurv.estimators.base import Rows
 from longsurv.model.fit import CoxCheck, Fit, Term
+from longsurv.model.threads import pool
 
 _PLOTTED = 3
 
@@ -22,6 +23,7 @@ def check(rows: Rows, fit: Fit, ties: str) -> CoxCheck | None:
     model = CoxModel(rows.start, rows.stop, rows.event, x, strata=rows.strata, ties=ties)
     if model.fit(guess=np.array([given[term] for term in terms])).problems:
         return None
+    pairs = pool().submit(concordance, model)
     proportionality = Proportionality(model, rows.start, rows.stop)
     tests = []
     for _, places in groupby(range(len(terms)), lambda place: terms[place].covariate or place):
@@ -33,4 +35,4 @@ def check(rows: Rows, fit: Fit, ties: str) -> CoxCheck | None:
     plots = {term.key: proportionality.plot(place) for place, term in enumerate(terms[:_PLOTTED]) if not term.covariate}
     names, chi_squares, freedoms = zip(*tests, strict=True)
     residuals, smooths = ({key: plot[part] for key, plot in plots.items()} for part in (0, 1))
-    return CoxCheck(names, np.array(chi_squares), np.array(freedoms), concordance(model), residuals, smooths)
+    return CoxCheck(names, np.array(chi_squares), np.array(freedoms), pairs.result(), residuals, smooths)

@@ -150,9 +150,12 @@ def event_terms(
 
 
 @kernel
-def exposures(
-    rows: tuple[Floats, Floats, Floats, Flags, Ints, Ints], times: tuple[Ints, Floats, Floats, Floats], group: Ints
-) -> Floats:
+def add_exposures(
+    rows: tuple[Floats, Floats, Floats, Flags, Ints, Ints],
+    times: tuple[Ints, Floats, Floats, Floats],
+    group: Ints,
+    exposure: Floats,
+) -> None:
     """By group, each row's weight * exp(eta) times the columns of `hazard` summed over its span.
 
     Column 0 is the expected number of events.
@@ -168,7 +171,6 @@ def exposures(
                 if time > bounds[stratum]:
                     before[time, j] = through[time - 1, j]
                 through[time, j] = before[time, j] + scale * hazard[time, j]
-    exposure = np.zeros((group.max() + 1, width))
     for row, place in enumerate(group):
         low, high = first[row], end[row] - 1
         if weight[row] == 0:
@@ -185,7 +187,6 @@ def exposures(
             relative = weight[row] * math.exp(eta[row] - shift[high])
             for j in range(width):
                 exposure[place, j] -= relative * spared[high, j]
-    return exposure
 
 
 @kernel

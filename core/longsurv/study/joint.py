@@ -1,6 +1,5 @@
 """A joint model examined: its neighbours, its diagnostics and its accuracy."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,6 @@ from longsurv.data.build import build_cohort
 from longsurv.estimators.accuracy import accuracy, default_times
 from longsurv.estimators.diagnostics import diagnostics
 from longsurv.estimators.joint import fitted
-from longsurv.estimators.lookalike import Lookalike
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
@@ -21,9 +19,9 @@ from longsurv.model.joint_study import YOUR_MODEL, Examination, Examined, JointR
 from longsurv.model.spec import ImportSpec
 from longsurv.reporting.formats import chi_square_p
 from longsurv.study.compare import Plan
+from longsurv.study.constant_variance import constant_variance_test
 from longsurv.study.inputs import Input, read_tables, split_options
 
-_ENOUGH_EXTREMES = 10
 _BASELINES: dict[str, dict[str, Any]] = {
     "Piecewise baseline": {"baseline": "piecewise"},
     "Exponential baseline": {"baseline": "piecewise", "cuts": ()},
@@ -73,34 +71,6 @@ def _neighbours(analysis: Analysis) -> Iterator[tuple[str, dict[str, Any], bool]
             yield name, changes, is_exponential or "cuts" in changes
 
 
-def _constant_variance_test(plan: Plan, observed: float, resamples: int) -> tuple[float, Message]:
-    """By parametric bootstrap: under constant variance, variability's ratio is unidentified and chi-square fails.
-
-    It stops early once P cannot be small (Besag and Clifford 1991). To drop a cohort that gives no fit could make P too
-    small, so it counts as extreme.
-    """
-    null, full = (plan.analysis.changed(constant_variance=constant) for constant in (True, False))
-    model, solution = fitted(plan.cohort, null)
-    source, started = Lookalike.of(plan.cohort, model.problem, solution.theta), time.monotonic()
-    done = extreme = failed = 0
-    enough = max(_ENOUGH_EXTREMES, resamples // 10)
-    while done < resamples and extreme + failed < enough:
-        left = progress.time_left(time.monotonic() - started, done / resamples)
-        progress.report(f"Testing constant variance: {done} of {resamples}; {left}", done / resamples)
-        cohort = source.draw(np.random.default_rng([null.seed, done]))
-        done += 1
-        try:
-            extreme += 2 * (fitted(cohort, full)[1].loglik - fitted(cohort, null)[1].loglik) >= observed
-        except NotEstimable:
-            failed += 1
-    text = f"The P for constant variance comes from {done} cohorts simulated under it"
-    if extreme + failed == enough:
-        p, text = enough / done, f"{text}, after which it could not be small."
-    else:
-        p, text = (1 + extreme + failed) / (done + 1), f"{text}, so it cannot be below {1 / (done + 1):.2g}."
-    return p, Message(text + f" It is an upper limit: {failed} gave no fit, and count as extreme." * bool(failed))
-
-
 def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings: Examination) -> Iterator[JointRun]:
     """The run so far, after each part."""
     plan = Plan.of(cohort, analysis := joint_only(analysis))
@@ -131,7 +101,7 @@ def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings:
         run = replace(run, messages=(Message(f"Accuracy could not be judged. {cause}", "error"),))
     yield run
     if variance_test:
-        p, message = _constant_variance_test(plan, variance_test[1], settings.resamples)
+        p, message = constant_variance_test(plan, variance_test[1], settings.resamples)
         run = replace(run, tests=run.tests | {variance_test[0]: p}, messages=(*run.messages, message))
     yield replace(run, complete=True)
 

@@ -75,15 +75,10 @@ def fit_paper(everyone: Cohort, spec: ImportSpec, settings: Variability) -> Pape
     if not sample.cohort.event.any():
         raise InputError("Nobody in this design has the event after the window. Shorten the window or the lag.")
     models = estimators.models(sample, partial(_redesigned, everyone))
-    # Other designs may fit a marker model, which needs the threads for itself.
-    pending = {
-        name: pool().submit(estimators.fit_model, rows, settings.ties)
-        for name, rows in models.items()
-        if not name.startswith("sensitivity")
-    }
-    for done, (name, rows) in enumerate(models.items()):
+    pending = {name: pool().submit(estimators.fit_model, rows, settings.ties) for name, rows in models.items()}
+    for done, (name, fit) in enumerate(pending.items()):
         progress.report(f"Cox model {done + 1} of {len(models)}", done / len(models))
-        fits[name] = pending[name].result() if name in pending else estimators.fit_model(rows, settings.ties)
+        fits[name] = fit.result()
     fits["spline"] = estimators.with_curve(fits["spline"], sample)
     checked = (f"model {len(settings.nested)} per SD", "without the index")
     checks = {name: found for name in checked if (found := check(models[name](), fits[name], settings.ties))}

@@ -139,8 +139,7 @@ class _Block:
 class Likelihood:
     def __init__(self, problem: Problem) -> None:
         self.problem, self._free = problem, problem.layout.free
-        self.has_many_terms = problem.form.current or len(problem.causes) > 1
-        work = len(problem) * (10 if self.has_many_terms else 1)
+        work = len(problem) * (10 if problem.form.current or len(problem.causes) > 1 else 1)
         count = max(-(-len(problem) // _BLOCK), min(work // _NODES_WORTH_A_THREAD, 4, len(problem)) // 2 * 2)
         edges = np.linspace(0, len(problem), count + 1).astype(int)
         self._blocks = [_Block(problem, slice(*ends)) for ends in pairwise(edges)]

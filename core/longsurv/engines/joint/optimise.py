@@ -70,8 +70,8 @@ def _climb(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule) -
 
 def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, shift: float) -> Optimum | None:
     """Confirms a maximum with the observed information, moving on if the climb had stopped short or on a saddle."""
-    # With many terms a pass is dear, and the rule before this one has just been shown to give the same maximum.
-    best, coarser = -np.inf, RULES[RULES.index(rule) - 1] if likelihood.has_many_terms and rule > RULES[1] else None
+    # The finer rules are dear, and the one before this has just been shown to give the same maximum.
+    best, coarser = -np.inf, RULES[RULES.index(rule) - 1] if rule > RULES[1] else None
     for _ in range(_MOST_RESTARTS):
         loglik, gradient, information = likelihood.curvature(theta, rule, coarser)
         inverse, downhill = _positive_inverse(information)
