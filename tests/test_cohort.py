@@ -139,3 +139,8 @@ def test_recoding_equals_doing_it_in_the_file(pbc):
 def test_bad_settings_get_a_message(pbc, options, words):
     with pytest.raises(InputError, match=words):
         cohort_of(pbc, **PBC | options)
+
+
+@pytest.mark.parametrize(("column", "name"), [("stroke", "stroke"), ("status", "status = 1"), ("d", "d = 1")])
+def test_a_yes_or_no_column_names_its_event(column, name):
+    assert cohort_of(simulated(subjects=30).rename(columns={"event": column}), event=column).outcome == name

@@ -4,7 +4,9 @@ import os
 import re
 import shlex
 import zipfile
+from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -158,3 +160,20 @@ def test_each_example_runs_as_printed(longsurv, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     code, printed = longsurv(*shlex.split(longsurv("example", name)[1].split("it: longsurv ")[1]))
     assert code == 0 and "not estimable" not in printed and ("simulated" in printed) == (name != "pbcseq")
+
+
+def test_the_headline_tests_entangled_terms_together(pbc_results):
+    # With unit variances and a covariance of -0.9, estimates of 1 and 1 give a chi-square of 2 / 0.1 = 20.
+    fit = replace(
+        pbc_results["joint"],
+        estimates=tuple(Estimate.wald(Term(term), 1.0, 1.0) for term in ("level", "slope", "variability")),
+        covariance=np.array([[1, 0, -0.9], [0, 1, 0], [-0.9, 0, 1]]),
+    )
+
+    def headline(correlation):
+        parameters = {"correlation": tuple(Estimate(Term(""), value) for value in (0.1, correlation, 0.2))}
+        results = replace(pbc_results, fits={"joint": replace(fit, parameters=parameters)})
+        return api.report(results, ["Overview"]).sections[0].blocks[0].text
+
+    assert "Level and variability are so closely correlated (0.95)" in headline(0.95)
+    assert headline(0.95).endswith("together, P <0.001.") and "correlated" not in headline(0.5)

@@ -59,7 +59,7 @@ def design(
 ) -> Design:
     """The `leading` columns, then the covariates: at baseline, or for those that change, as they stood `at` a time."""
     leading = leading or {}
-    terms = (*map(Term, leading), *covariate_terms(cohort, keys))
+    terms = list(map(Term, leading))
     own, shared, is_shared = list(leading.values()), list[Floats](), [False] * len(leading)
     for key in keys:
         covariate = cohort.covariates[key]
@@ -72,7 +72,8 @@ def design(
             values = np.where(found < 0, values, history.value[found])
         if at is not None and key in ageing:
             values = values + at - cohort.risk_start[person]
-        for level in _terms(covariate).values():
+        for term, level in _terms(covariate).items():
+            terms.append(term)
             (shared if once else own).append(values if level is None else values == level)
             is_shared.append(once)
-    return Design(terms, Matrix.of_columns(own, shared, person, is_shared))
+    return Design(tuple(terms), Matrix.of_columns(own, shared, person, is_shared))

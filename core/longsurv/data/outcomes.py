@@ -1,5 +1,6 @@
 """One exit time and status per person, from rows that repeat them, give them once, or run from start to stop."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,9 @@ from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
 
 _FAR_OFF = 1000.0
+_YES = ("1", "yes", "true")
+# A column called "stroke" names its event; these do not.
+_UNTELLING = re.compile(r"stat|event|outcome|cens|delta|indicator|^.{0,2}$", re.I)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,10 @@ def _meanings(found: Categories, spec: ImportSpec, audit: Audit) -> tuple[Floats
         rule = f"All of {', '.join(censored[:12])}{', …' * (len(censored) > 12)} count as censored."
         title = f"Values of “{found.name}” that are not the event"
         audit.findings += finding(title, np.empty(0, np.int64), rule, count=len(censored))
-    return meaning, f"{found.name} = {' or '.join(events)}"
+    is_yes = len(events) == 1 and events[0].casefold() in _YES and len(found.levels) <= 2
+    return meaning, found.name if is_yes and not _UNTELLING.search(
+        found.name
+    ) else f"{found.name} = {' or '.join(events)}"
 
 
 def _note_gaps(person: Ints, start: Floats, stop: Floats, rows: Ints, audit: Audit) -> None:

@@ -84,6 +84,8 @@ class CoxModel:
         self.weights = np.ones(len(self.rows)) if weights is None else weights[self.rows].astype(float)
         self.standard = standardise(x)
         self._columns = self.standard.x.own, self.standard.x.shared, self.standard.x.person
+        # Going back in time, the sums start afresh in each stratum, so rows that reach its start need not leave them.
+        self._leaves = np.where(np.isin(np.arange(len(self.times) + 1), self.bounds)[first], -1, first)
         self._failing, self._singly = self.standard.x.take(self.deaths).dense(), np.arange(len(self.rows))
         self.efron = ties == "efron"
 
@@ -97,7 +99,7 @@ class CoxModel:
 
     def _risk_sets(self, eta: Floats, risk: Floats, weights: Floats) -> tuple[Floats, Floats]:
         sums_by = partial(kernels.sums_by, self._columns, weights * risk, count=len(self.times) + 1)
-        entering, leaving = (in_threads if len(eta) > _WORTH_THREADS else map)(sums_by, (self.end, self.first))
+        entering, leaving = (in_threads if len(eta) > _WORTH_THREADS else map)(sums_by, (self.end, self._leaves))
         sums, shift = kernels.risk_sets(self._columns, eta, weights, self.first, self.end, entering, leaving)
         return sums.take(self.standard.x.places, axis=1), shift
 

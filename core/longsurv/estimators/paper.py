@@ -16,7 +16,7 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import COMPETING, Cohort
 from longsurv.model.errors import InputError, NotEstimable
-from longsurv.model.exposure import Exposure
+from longsurv.model.exposure import ON_AGE_SCALE, Exposure
 from longsurv.model.fit import Estimate, Fit, Message
 from longsurv.model.variability import INDICES, Variability
 
@@ -118,7 +118,7 @@ def _sensitivity(sample: Exposure, per_sd: dict[str, Floats], measure: Measure) 
         "Adjusted for the number of visits": partial(rows_of, sample, per_sd, plus="visits"),
         "Without exact fits": partial(rows_of, sample, per_sd, who=measures["exact"] == 0),
         "Without outliers": partial(rows_of, sample, per_sd, who=usual),
-        "Age as the time scale": on_age_scale,
+        ON_AGE_SCALE: on_age_scale,
     }
     return {f"sensitivity: {name}": rows for name, rows in models.items()}
 

@@ -9,6 +9,8 @@ from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import Cohort
 from longsurv.model.variability import PaperRun, Variability
 
+ON_AGE_SCALE = "Age as the time scale"
+
 
 def quantile_groups(values: Floats, count: int, among: Floats | None = None) -> Ints:
     """Closed on the right, at linearly interpolated quantiles. Tied values can leave a group empty."""

@@ -115,7 +115,7 @@ class Fit:
     summaries: Summaries | None = None
     posteriors: tuple[Posterior, ...] = ()
     covariance: Floats | None = None
-    """Of a regression's coefficients."""
+    """Of a regression's coefficients, or of the joint model's first three."""
     curve: Floats | None = None
     """Of a spline: rows of x, the log ratio and its standard error."""
 

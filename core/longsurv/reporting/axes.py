@@ -1,6 +1,7 @@
 """Axes that fit their data."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,12 @@ def fitted(label: str, *values: Floats, from_zero: bool = False) -> Axis:
     low, high = (float(joined.min()), float(joined.max())) if len(joined) else (0.0, 1.0)
     margin = 0.04 * (high - low) or 0.5
     return Axis(label, (min(0.0, low) if from_zero else low - margin, high + margin))
+
+
+def whole(label: str, values: Floats) -> Axis:
+    """For counts, with no tick between two of them."""
+    axis = fitted(label, values)
+    return replace(axis, ticks={place: f"{place:,.0f}" for place in axis.labelled_ticks() if place % 1 == 0})
 
 
 def logarithmic(label: str, low: float, high: float) -> Axis:

@@ -15,8 +15,8 @@ from longsurv.reporting import formats
 _MOST_EXAMS = 20
 
 
-def _mean_and_sd(values: Floats) -> str:
-    return formats.mean_and_sd(float(values.mean()), float(values.std(ddof=len(values) > 1)))
+def _mean_and_sd(values: Floats, size: float = 0.0) -> str:
+    return formats.mean_and_sd(float(values.mean()), float(values.std(ddof=len(values) > 1)), size)
 
 
 def summaries_table(results: Results) -> Table | None:
@@ -59,12 +59,12 @@ def exams_table(cohort: Cohort, ages: Sequence[str]) -> Table:
         "Years to next exam or exit": spans.stop - spans.start,
     }
     exam = np.minimum(spans.number, _MOST_EXAMS)
-    rows, events_so_far = [], 0
+    rows, events_so_far, sizes = [], 0, [float(column.std()) for column in columns.values()]
     for number in range(exam.max() + 1):
         here = np.flatnonzero(exam == number)
         events_so_far += (events := int(spans.event[here].sum()))
         name = f"{number + 1}{' and later' * (number == _MOST_EXAMS)}"
-        described = (_mean_and_sd(column[here]) for column in columns.values())
+        described = (_mean_and_sd(column[here], size) for column, size in zip(columns.values(), sizes, strict=True))
         people = formats.count(int((spans.number == number).sum()))
         rows.append(Row((name, people, *described, formats.count(events), f"{100 * events_so_far / len(cohort):.1f}")))
     note = "Mean (SD). Exams are each person’s own visits in order, from the last one by time 0."

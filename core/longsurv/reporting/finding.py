@@ -1,10 +1,13 @@
 """The result in one sentence, in the marker's own units."""
 
 import math
+from itertools import combinations
+
+import numpy as np
 
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
-from longsurv.model.methods import METHODS
+from longsurv.model.methods import ENTANGLED, METHODS, SUMMARY_TERMS
 from longsurv.model.report import round_number
 from longsurv.model.run import Results
 from longsurv.reporting import formats
@@ -39,6 +42,26 @@ def _contrast(cohort: Cohort, term: str, sd: float, chosen: float | None) -> tup
     return size, f"twice the {what}" if percent == "100%" else f"a {what} {percent} higher"
 
 
+def _entangled(fit: Fit) -> str:
+    """Two ratios can each look null while together they are not, and a headline must not leave that out."""
+    values = [fit[term].value for term in SUMMARY_TERMS if "correlation" in fit.parameters]
+    if fit.covariance is None or not values or None in values:
+        return ""
+    pair, correlation = max(
+        zip(combinations(range(3), 2), (e.value or 0.0 for e in fit.parameters["correlation"]), strict=True),
+        key=lambda item: abs(item[1]),
+    )
+    if abs(correlation) <= ENTANGLED:
+        return ""
+    both = np.array(values, float)[list(pair)]
+    p = formats.chi_square_p(both @ np.linalg.solve(fit.covariance[np.ix_(pair, pair)], both), 2)
+    names = " and ".join(SUMMARY_TERMS[place] for place in pair).capitalize()
+    return (
+        f" {names} are so closely correlated ({formats.fixed(correlation, 2)}) that their ratios are hard to tell "
+        f"apart; for the two together, {formats.p_statement(p)}."
+    )
+
+
 def finding(results: Results, scale: Scale) -> str:
     fit, cohort = headline_fit(results), results.cohort
     if fit is None:
@@ -55,4 +78,5 @@ def finding(results: Results, scale: Scale) -> str:
             clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {words}")
     name = method.title if method.bayesian else method.title[0].lower() + method.title[1:]
     listed = formats.listing(clauses)
-    return f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listed} ({name})."
+    sentence = f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listed} ({name})."
+    return sentence + _entangled(fit)

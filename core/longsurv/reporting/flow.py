@@ -86,7 +86,7 @@ def visits_figure(cohort: Cohort) -> Figure:
     panels = (
         Panel(
             "Visits per person",
-            axes.fitted("Visits", edges),
+            axes.whole("Visits", edges),
             axes.fitted("People", heights, from_zero=True),
             (axes.bars(edges, heights),),
         ),

@@ -92,8 +92,9 @@ def interval(estimate: Estimate) -> str:
     return f"{plain(estimate.lower)}{' to ' if estimate.lower < 0 else '–'}{plain(estimate.upper)}"
 
 
-def mean_and_sd(mean: float, sd: float) -> str:
-    decimals = min(decimals_for(sd or abs(mean)), 6)
+def mean_and_sd(mean: float, sd: float, size: float = 0.0) -> str:
+    """With the decimals that suit the SD, or that suit `size` so that a column has the same all the way down."""
+    decimals = min(decimals_for(size or sd or abs(mean)), 6)
     return f"{fixed(mean, decimals)} ({fixed(sd, decimals)})"
 
 

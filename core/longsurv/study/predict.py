@@ -13,7 +13,7 @@ from longsurv.data.table import folded
 from longsurv.estimators.accuracy import default_times
 from longsurv.estimators.forecast import Forecaster
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Floats
+from longsurv.model.arrays import Floats, Ints
 from longsurv.model.cohort import Cohort, Covariate, Series
 from longsurv.model.errors import InputError, NotEstimable
 from longsurv.model.joint_study import History, Prediction
@@ -164,6 +164,12 @@ def predict(
     return _risks(forecaster, _from_file(forecaster, spec, data, subjects), list(horizons))
 
 
+def _well_followed(people: Cohort) -> Ints:
+    """Someone to show first: many visits, but early enough to leave some of the study's follow-up to predict."""
+    last = people.visits.time[people.visits.offsets[1:] - 1]
+    return np.array([(people.visits.counts * (last <= np.median(last)))[:50].argmax()])
+
+
 def forecast(project: Project, who: str | History, source: Source | None = None) -> tuple[str, list[tuple[Block, ...]]]:
     """A person's ID, and what to show at each of their visits. An ID is looked up in `source`, or else in the study."""
     spec = required_spec(project)
@@ -172,7 +178,7 @@ def forecast(project: Project, who: str | History, source: Source | None = None)
         person, name = _typed(forecaster.cohort, who), ""
     else:
         people = _from_file(forecaster, spec, source, None) if source else forecaster.cohort
-        places = np.flatnonzero(people.ids == who) if who else np.array([people.visits.counts[:50].argmax()])
+        places = np.flatnonzero(people.ids == who) if who else _well_followed(people)
         if not len(places):
             raise InputError(f"Nobody in the analysis has the ID “{who}”. IDs look like {', '.join(people.ids[:3])}.")
         person, name = people.take(places), people.ids[places[0]]

@@ -25,7 +25,18 @@ class Values:
     """NaN where the data give none."""
 
     value: Floats
-    se: Floats
+    covariance: Floats
+
+    @classmethod
+    def of(cls, around: Floats, covariance: Floats) -> "Values":
+        """The delta method, from a function at the maximum and then a nudge up and down in each parameter."""
+        up, down = np.split(around[1:], 2)
+        jacobian = (up - down) / (2 * _NUDGE)
+        return cls(around[0], jacobian.T @ covariance @ jacobian)
+
+    @property
+    def se(self) -> Floats:
+        return np.asarray(np.sqrt(abs(np.diag(self.covariance))))
 
 
 @dataclass(frozen=True)
@@ -99,13 +110,6 @@ def natural(theta: Floats, problem: Problem, distinct: Flags) -> dict[str, Float
     return parts
 
 
-def _standard_errors(around: Floats, covariance: Floats) -> Floats:
-    """The delta method, from a function's values at the maximum and then a nudge up and down in each parameter."""
-    up, down = np.split(around[1:], 2)
-    jacobian = (up - down) / (2 * _NUDGE)
-    return np.asarray(np.sqrt(abs((jacobian * (covariance @ jacobian)).sum(axis=0))))
-
-
 def _distinct_effects(around: Floats, covariance: Floats, problem: Problem) -> tuple[Flags, Flags]:
     """The largest set of effects that are not combinations of one another, and the effects that vary at all."""
     data = problem.data
@@ -113,7 +117,7 @@ def _distinct_effects(around: Floats, covariance: Floats, problem: Problem) -> t
     noise = np.sqrt([variance / visits, variance / data[k.TIME_SPREAD].mean(), 2 / visits])
     signals = loadings(around) / noise[:, None]
     sizes, signal = np.linalg.svd(signals, compute_uv=False), signals[0]
-    least = np.clip(_standard_errors(sizes, covariance) * _LOST_IN_ERROR, _NO_VARIANCE, 10 * _NO_VARIANCE)
+    least = np.clip(Values.of(sizes, covariance).se * _LOST_IN_ERROR, _NO_VARIANCE, 10 * _NO_VARIANCE)
     rank = int((sizes[0] > least).sum())
     best = max(combinations(range(3), rank), key=lambda kept: np.linalg.det(signal[kept, :] @ signal[kept, :].T))
     return np.isin(range(3), best), np.linalg.norm(signal, axis=1) > _NO_VARIANCE
@@ -125,10 +129,7 @@ def solve(problem: Problem) -> Solution:
     nudges = _NUDGE * np.eye(len(optimum.theta))
     around = likelihood.whole(np.vstack([optimum.theta, optimum.theta + nudges, optimum.theta - nudges]))
     distinct, varying = _distinct_effects(around, optimum.covariance, problem)
-    parts = {
-        name: Values(values[0], _standard_errors(values, optimum.covariance))
-        for name, values in natural(around, problem, distinct).items()
-    }
+    parts = {name: Values.of(values, optimum.covariance) for name, values in natural(around, problem, distinct).items()}
     effects = loadings(around[0]) @ likelihood.each(optimum.theta, optimum.rule).outputs[k.MEAN_U : k.MEAN_Z1 + 1]
     loglik = optimum.loglik - problem.data[k.VISITS].sum() * np.log(problem.scale.value_sd)
     return Solution(parts, around[0], effects, distinct, varying, float(loglik), optimum)

@@ -80,15 +80,15 @@ def focal(scenario: Replicates) -> list[Performance]:
     return [found for found in performances(scenario) if found.term in ("variability", "current")]
 
 
-def numbers(run: LabRun) -> Data:
+def numbers(run: LabRun, parameters_last: bool = False) -> Data:
     records: list[dict[str, Cell]] = []
     for scenario in run.scenarios:
         for found in performances(scenario):
-            record: dict[str, Cell] = {"scenario": scenario.name, **scenario.parameters}
+            record: dict[str, Cell] = {"scenario": scenario.name, **({} if parameters_last else scenario.parameters)}
             record |= {"method": found.method, "term": found.term, "truth": found.truth, "mean": found.mean.value}
             record |= {"bias": found.bias.value, "mcse": found.mean.error, "coverage": found.coverage.value}
             record |= {"failed": found.failed, "replicates": found.replicates, "coverage_mcse": found.coverage.error}
             for name in ("empirical_se", "model_se", "mse", "rejection"):
                 record |= {name: getattr(found, name).value, f"{name}_mcse": getattr(found, name).error}
-            records.append(record)
+            records.append({**record, **scenario.parameters})
     return Data("Every measure at full precision", {name: [record[name] for record in records] for name in records[0]})

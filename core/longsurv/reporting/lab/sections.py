@@ -122,7 +122,7 @@ _SECTIONS: dict[str, Callable[[LabRun], Iterable[Block | None]]] = {
     "Summary": _summary,
     "Performance": lambda run: [tables.performance(run)],
     "Figure": lambda run: [_figure(run)],
-    "Estimates": lambda run: [numbers(run)],
+    "Estimates": lambda run: [numbers(run, parameters_last=True)],
     "Settings": _settings,
 }
 

@@ -38,7 +38,7 @@ def incidence(paper: Paper) -> Figure:
     for number, group in enumerate(members):
         ticks[height := -(number + 2.2) * gap] = f"Q{number + 1}"
         at_risk = tuple(formats.count((cohort.exit[group] >= year).sum()) for year in years)
-        marks.append(Labels(np.array(list(years)), np.full(len(years), height), at_risk, number))
+        marks.append(Labels(np.array(list(years)), np.full(len(years), height), at_risk, "ink"))
     horizontal = Axis("Years from the start of follow-up", (-0.05 * longest, 1.04 * longest), years)
     vertical = Axis("Cumulative incidence, %", (-(len(names) + 2) * gap, top), ticks)
     panel = Panel(

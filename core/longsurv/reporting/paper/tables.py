@@ -6,7 +6,7 @@ import numpy as np
 
 from longsurv.model.arrays import Flags
 from longsurv.model.cohort import COMPETING, Cohort
-from longsurv.model.exposure import Paper
+from longsurv.model.exposure import ON_AGE_SCALE, Paper
 from longsurv.model.fit import Estimate, Fit, Message, Term
 from longsurv.model.report import Headline, Row, Table
 from longsurv.model.variability import INDICES
@@ -192,6 +192,7 @@ def sensitivity_table(paper: Paper) -> Table:
     rows = tuple(
         Row((name, counts(fit), formats.ratio(estimate(fit)), formats.p_value(estimate(fit).p)))
         for name, fit in fits.items()
+        if name != ON_AGE_SCALE or "age" in paper.sample.measures
     )
     notes = [
         f"{_adjusted(paper)} Every row uses the main analysis’s SD. An exact fit lies on a line to within rounding; an "
