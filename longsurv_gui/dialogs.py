@@ -1,14 +1,15 @@
 """Every dialog that blocks, and the preferences that outlast a session. Preferences hold no data."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from longsurv.model.errors import InputError
 from longsurv.model.folders import user_folder
 from longsurv.model.project import SUFFIX
 from longsurv.model.source import SUFFIXES
+from longsurv_gui.engine.faults import Fault
 
 Answer = QMessageBox.StandardButton
 
@@ -38,14 +39,14 @@ def choose_folder(parent: QWidget, title: str) -> Path | None:
     return Path(name) if (name := QFileDialog.getExistingDirectory(parent, title)) else None
 
 
-def choose_target(parent: QWidget, title: str, stem: str, formats: Mapping[str, str]) -> Path | None:
-    kinds = {f"{words} (*{suffix})": suffix for suffix, words in formats.items()}
-    name, kind = QFileDialog.getSaveFileName(parent, title, str(_folder() / stem), ";;".join(kinds))
-    path = _remember(name)
-    if path is None or path.suffix.lower() in formats:
+def choose_target(parent: QWidget, title: str, stem: str, suffix: str, kind: str) -> Path | None:
+    path = _remember(
+        QFileDialog.getSaveFileName(parent, title, str(_folder() / f"{stem}{suffix}"), f"{kind} (*{suffix})")[0]
+    )
+    if path is None or path.suffix.lower() == suffix:
         return path
     # The dialog asked about the name as typed, and not about this one.
-    path = path.with_name(path.name + kinds.get(kind, next(iter(formats))))
+    path = path.with_name(path.name + suffix)
     if path.exists() and ask(parent, f"{path.name} exists. Replace it?", Answer.Yes | Answer.No) != Answer.Yes:
         return None
     return path
@@ -68,5 +69,7 @@ def complain(parent: QWidget, text: str) -> None:
     _box(parent, QMessageBox.Icon.Warning, text, Answer.Ok)
 
 
-def inform(parent: QWidget, text: str) -> None:
-    _box(parent, QMessageBox.Icon.NoIcon, text, Answer.Ok)
+def complain_of(parent: QWidget, problem: InputError | None) -> None:
+    """At the end of a job. A fault has a dialog of its own."""
+    if problem and not isinstance(problem, Fault):
+        complain(parent, problem.text)

@@ -1,6 +1,7 @@
 """Opening, saving and replacing, with a prompt before anything unsaved is let go."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from longsurv_gui import dialogs
 from longsurv_gui.dialogs import Answer
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
+from longsurv_gui.engine.faults import Fault
 from longsurv_gui.recovery import Leftover, Recovery
 
 _MOST_RECENT = 10
@@ -43,8 +45,7 @@ class Filing(QObject):
 
     def _complain(self, problem: InputError | None) -> None:
         self.told.emit("")
-        if problem:
-            dialogs.complain(self._window, problem.text)
+        dialogs.complain_of(self._window, problem)
 
     def once_settled(self, then: Callable[[], object]) -> None:
         """Calls `then` when any unsaved changes have been saved or given up."""
@@ -79,8 +80,13 @@ class Filing(QObject):
 
         self.once_settled(begin)
 
+    def begin(self, project: Project, unsaved: bool = False) -> None:
+        """A new project. Its paper starts from the covariates that the user has already chosen."""
+        paper = project.variability.changed(model=[project.analysis.adjust] if project.analysis.adjust else [])
+        self._document.load(replace(project, variability=paper), unsaved=unsaved)
+
     def open_example(self, key: str) -> None:
-        self.once_settled(lambda: self._load(jobs.example, key, self._document.load))
+        self.once_settled(lambda: self._load(jobs.example, key, self.begin))
 
     def open_generated(self) -> None:
         self.once_settled(partial(self._load, jobs.generated_project, self._document.project.lab, self._document.load))
@@ -98,7 +104,7 @@ class Filing(QObject):
     def save(self, ask_name: bool = False, then: Callable[[], object] | None = None) -> None:
         project, path = self._document.project, self._document.path
         if ask_name or path is None:
-            path = dialogs.choose_target(self._window, "Save", Path(project.name).stem, {SUFFIX: "LongSurv project"})
+            path = dialogs.choose_target(self._window, "Save", Path(project.name).stem, SUFFIX, "LongSurv project")
         if path:
             self.told.emit("Saving…")
             ending = partial(self._saved, project, path, then)
@@ -132,10 +138,12 @@ class Filing(QObject):
             return
 
         def ended(problem: InputError | None) -> None:
-            if problem:
+            self.told.emit("")
+            if problem and not isinstance(problem, Fault):
                 dialogs.complain(
                     self._window, f"The new file needs other answers, which the wizard will ask. {problem.text}"
                 )
                 self.needs_wizard.emit((path, *project.sources[1:]), project)
 
+        self.told.emit("Opening…")
         self._engine.submit("open", jobs.with_data, project, path, on_result=self.adopt, on_end=ended)

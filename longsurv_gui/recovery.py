@@ -1,6 +1,7 @@
 """A copy of unsaved work, readable by the user alone, that outlives a crash and nothing else."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -24,7 +25,9 @@ def _lock(path: Path) -> QLockFile:
 
 def _remove(path: Path) -> None:
     for file in (path, path.with_name(f".{path.name}.saving")):
-        file.unlink(missing_ok=True)
+        # On Windows a file cannot go while the worker writes it; it goes when that job ends.
+        with suppress(OSError):
+            file.unlink()
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ class Recovery(QObject):
 
     def adopt(self, leftover: Leftover) -> None:
         """Recovered work stays protected until it is saved."""
-        leftover.path.replace(self.path)
+        with suppress(OSError):
+            leftover.path.replace(self.path)
 
     def _changed(self) -> None:
         if not self._document.unsaved:

@@ -8,13 +8,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from longsurv.model.report import PALETTE, Colour
+from longsurv.model.report import PALETTE
 
 _LIGHT = {
     "page": "#F4F6F9",
     "surface": "#FFFFFF",
     "line": "#E1E6EC",
     "edge": "#BFC8D2",
+    "control": "#838F9D",
     "tint": "#E8F1FB",
     "ink": "#1B2430",
     "muted": "#586472",
@@ -24,12 +25,14 @@ _LIGHT = {
     "accent_hover": "#09549B",
     "warning_tint": "#FFF3D6",
     "error_tint": "#FDE5E2",
+    "found": "#FFE27A",
 }
 _DARK = {
     "page": "#14181E",
     "surface": "#1C222A",
     "line": "#2C343F",
     "edge": "#475261",
+    "control": "#6F7C8C",
     "tint": "#1F3247",
     "ink": "#E7EBF0",
     "muted": "#9DA9B7",
@@ -39,6 +42,7 @@ _DARK = {
     "accent_hover": "#2B80D8",
     "warning_tint": "#3D3318",
     "error_tint": "#472422",
+    "found": "#6B5710",
 }
 _ROLES = {
     "page": ("Window", "AlternateBase"),
@@ -56,18 +60,33 @@ def resource(name: str) -> str:
     return Path(str(files("longsurv_resources") / name)).as_posix()
 
 
-def colour(which: Colour, opacity: float = 1.0) -> QColor:
+def colour(which: int | str, opacity: float = 1.0) -> QColor:
     if isinstance(which, str):
         found = QColor(colours[which])
     else:
-        found = QColor(PALETTE[which % len(PALETTE)]).lighter(125 if colours == _DARK else 100)
+        found = QColor(PALETTE[which % len(PALETTE)]).lighter(130 if colours == _DARK else 100)
     found.setAlphaF(opacity)
     return found
 
 
-def apply(choice: str) -> None:
+def _application() -> QApplication:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
+    return application
+
+
+def prepare() -> None:
+    """Before any widget is made."""
+    if not (application := _application()).styleSheet():
+        application.setStyle("Fusion")
+        font = application.font()
+        font.setFamilies(["Segoe UI", "Inter", *font.families()])
+        font.setPointSizeF(max(font.pointSizeF(), 9.5))
+        application.setFont(font)
+
+
+def apply(choice: str) -> None:
+    application = _application()
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     colours.update(_DARK if choice == "dark" or (choice == "system" and system_is_dark) else _LIGHT)
     palette = QPalette()
@@ -77,10 +96,5 @@ def apply(choice: str) -> None:
     images = {name: f'"{resource(f"{name}.svg")}"' for name in ("arrow", "chevron", "tick")}
     sheet = Template(Path(resource("style.qss")).read_text("utf-8")).substitute(colours | images)
     if sheet != application.styleSheet():
-        application.setStyle("Fusion")
-        font = application.font()
-        font.setFamilies(["Segoe UI", "Inter", *font.families()])
-        font.setPointSizeF(max(font.pointSizeF(), 9.5))
-        application.setFont(font)
         application.setPalette(palette)
         application.setStyleSheet(sheet)

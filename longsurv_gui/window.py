@@ -1,52 +1,51 @@
 """The main window: a welcome page, the wizard, and the workspace."""
 
-from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, QTimer
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
-from longsurv import __version__
 from longsurv.model.progress import Progress
 from longsurv.model.project import Project
 from longsurv.model.source import Source
 from longsurv_gui import dialogs, recovery, theme
 from longsurv_gui.document import Document
 from longsurv_gui.engine.engine import Engine
+from longsurv_gui.engine.faults import Fault
+from longsurv_gui.exporting import Exporting
+from longsurv_gui.fault_dialog import FaultDialog
 from longsurv_gui.filing import Filing, recent_files
+from longsurv_gui.help.viewer import ManualViewer
+from longsurv_gui.menus import Menus
 from longsurv_gui.pages.welcome import Welcome
 from longsurv_gui.pages.workspace import Workspace
-from longsurv_gui.widgets.basics import label, literal
+from longsurv_gui.widgets import focus
+from longsurv_gui.widgets.status import StatusBar
 from longsurv_gui.wizard.wizard import Wizard
-
-_ABOUT = (
-    f"LongSurv {__version__}\n\nThe methods are those of Gao et al., BMC Med Res Methodol 2022;22:201, "
-    "and Ngwa et al., BMC Med Res Methodol 2016;16:148."
-)
 
 
 class MainWindow(QMainWindow):
     def __init__(self, engine: Engine) -> None:
+        theme.prepare()
         super().__init__()
         self.engine, self.document = engine, Document(engine)
-        self.filing = Filing(self.document, self)
+        self.filing, self._exporting = Filing(self.document, self), Exporting(self.document, self)
         self._may_close = False
-        self._set_theme()
-        self.welcome, self.wizard, self.workspace = Welcome(), Wizard(engine), Workspace(self.document, self.filing)
-        self.pages = QStackedWidget()
+        self.welcome, self.wizard = Welcome(), Wizard(engine)
+        self.workspace = Workspace(self.document, self.filing, self._exporting)
+        self.pages, self.status, self._menus = QStackedWidget(), StatusBar(), Menus(self)
+        self.setCentralWidget(self.pages)
         for page in (self.welcome, self.wizard, self.workspace):
             self.pages.addWidget(page)
-        self.setCentralWidget(self.pages)
-        self.message = label(role="small", wrap=False)
-        self.message.setMinimumWidth(1)
-        self.statusBar().addWidget(self.message, 1)
+        self.setStatusBar(self.status)
+        self.setMenuBar(self._menus)
         self.setWindowIcon(QIcon(theme.resource("icon.svg")))
         self.setAcceptDrops(True)
         self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() - QSize(0, 30)))
-        self._needing_project: list[QAction] = []
-        self._build_menus()
+        # Last, since under a style sheet every move of a widget to a new parent restyles all within it.
+        self.set_theme()
         self._connect()
         self._show_project()
 
@@ -56,6 +55,7 @@ class MainWindow(QMainWindow):
         welcome.open_path.connect(filing.open)
         welcome.open_example.connect(filing.open_example)
         welcome.open_lab.connect(self._open_lab)
+        welcome.open_tutorial.connect(self.show_manual)
         welcome.recover.connect(filing.recover)
         welcome.discard.connect(self._discard)
         filing.needs_wizard.connect(self._start_wizard)
@@ -64,69 +64,58 @@ class MainWindow(QMainWindow):
         self.wizard.cancelled.connect(self._show_project)
         self.document.loaded.connect(self._show_project)
         self.document.changed.connect(self._refresh_title)
-        for signal in (filing.told, self.workspace.told):
-            signal.connect(self.message.setText)
+        self.document.loaded.connect(partial(self.status.tell, ""))
+        for signal in (filing.told, self.workspace.told, self._exporting.told):
+            signal.connect(self.status.tell)
+        self._exporting.written.connect(self.status.tell_of_file)
+        self.workspace.help_wanted.connect(self.show_manual)
         self.engine.progressed.connect(self._tell_of_compilation)
         self.engine.warm.connect(self._compiled)
+        self.engine.faulted.connect(self._announce)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+        if isinstance(application := QApplication.instance(), QApplication):
+            application.focusChanged.connect(self.status.follow_focus)
 
-    def _add(self, menu: QMenu, text: str, keys: str, action: Callable[[], object], always: bool = False) -> QAction:
-        item = menu.addAction(text)
-        item.setShortcut(keys)
-        item.triggered.connect(lambda: action())
-        if not always:
-            self._needing_project.append(item)
-        return item
+    @cached_property
+    def manual(self) -> ManualViewer:
+        return ManualViewer(self)
 
-    def _build_menus(self) -> None:
-        filing, workspace, history = self.filing, self.workspace, self.document.history
-        file, edit, view, help_menu = (self.menuBar().addMenu(title) for title in ("&File", "&Edit", "&View", "&Help"))
-        self._add(file, "&Open…", "Ctrl+O", filing.browse, always=True)
-        self._recent = file.addMenu("Open &recent")
-        for menu, text, keys, action in (
-            (file, "&Save", "Ctrl+S", filing.save),
-            (file, "Save &as…", "Ctrl+Shift+S", partial(filing.save, ask_name=True)),
-            (file, "&Export…", "Ctrl+E", lambda: workspace.study.export()),
-            (file, "Replace &data…", "", filing.replace_data),
-            (file, "&Close project", "Ctrl+W", filing.close),
-            (edit, "&Undo", "Ctrl+Z", history.undo),
-            (edit, "&Redo", "Ctrl+Y", history.redo),
-            (edit, "Ru&n", "Ctrl+R", workspace.run),
-            (edit, "&Cancel the run", "Esc", lambda: workspace.study.cancel()),
-        ):
-            self._add(menu, text, keys, action)
-        self._add(file, "&Quit", "Ctrl+Q", self.close, always=True)
-        for number, title in enumerate(workspace.pages, 1):
-            self._add(view, title, f"Ctrl+{number}", partial(workspace.show_page, title))
-        view.addSeparator()
-        themes = QActionGroup(self)
-        for choice in theme.CHOICES:
-            item = self._add(view, f"{choice.capitalize()} colours", "", partial(self._set_theme, choice), always=True)
-            item.setCheckable(True)
-            item.setChecked(choice == dialogs.preferences().value("theme", "system"))
-            themes.addAction(item)
-        self._add(help_menu, "&About", "", partial(dialogs.inform, self, _ABOUT), always=True)
+    def show_manual(self, address: str | None = None) -> None:
+        """By default, at the page for the current screen."""
+        own = {self.wizard: self.wizard.manual, self.workspace: self.workspace.page.manual}
+        self.manual.open(address or own.get(self.pages.currentWidget(), "tutorial.md"))  # type: ignore[call-overload]
 
-    def _set_theme(self, choice: str | None = None) -> None:
+    @cached_property
+    def fault_dialog(self) -> FaultDialog:
+        return FaultDialog(self, self.filing.save)
+
+    def _announce(self, fault: Fault) -> None:
+        self.fault_dialog.announce(fault, self.document.unsaved)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        focus.move([self.pages, self.status.news], forward)
+        return True
+
+    def set_theme(self, choice: str | None = None) -> None:
         if choice:
             dialogs.preferences().setValue("theme", choice)
         theme.apply(str(dialogs.preferences().value("theme", "system")))
 
     def _follow_system(self) -> None:
-        self._set_theme()
+        self.set_theme()
 
     def _tell_of_compilation(self, job: str, progress: Progress) -> None:
         if job == "warm-up":
-            self.message.setText(progress.text)
+            self.status.tell(progress.text)
 
     def _compiled(self) -> None:
-        if self.message.text().startswith("Compiling"):
-            self.message.setText("Ready.")
+        if self.status.message.text().startswith("Compiling"):
+            self.status.tell("")
 
     def _show(self, page: Welcome | Wizard | Workspace) -> None:
         self.pages.setCurrentWidget(page)
-        for action in self._needing_project:
-            action.setEnabled(page is self.workspace)
+        self._menus.needing_project.setEnabled(page is self.workspace)
+        (self.workspace.page if page is self.workspace else page).setFocus()
 
     def _show_project(self) -> None:
         self._show(self.welcome if self.document.project.is_blank else self.workspace)
@@ -145,13 +134,9 @@ class MainWindow(QMainWindow):
         )
 
     def _refresh_files(self) -> None:
-        paths = recent_files()
-        self.welcome.show_recent(paths)
+        self.welcome.show_recent(recent_files())
         self.welcome.show_leftovers(recovery.leftovers())
-        self._recent.clear()
-        self._recent.setEnabled(bool(paths))
-        for path in paths:
-            self._add(self._recent, literal(path.name), "", partial(self.filing.open, path), always=True)
+        self._menus.refresh_recent()
 
     def _discard(self, leftover: recovery.Leftover) -> None:
         leftover.discard()
@@ -166,7 +151,7 @@ class MainWindow(QMainWindow):
             self.filing.adopt(project)
             self._show_project()
         else:
-            self.document.load(project, unsaved=True)
+            self.filing.begin(project, unsaved=True)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

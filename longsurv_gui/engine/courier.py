@@ -1,8 +1,12 @@
-"""Messages between the window and the worker, in which files and fits cross once and are then named by number."""
+"""Messages between the window and the worker, in which files and fits cross once and are then named by number.
+
+They cross in pieces, because copying a large one whole would hold the interpreter, and with it the window.
+"""
 
 import io
 import pickle
 from multiprocessing.connection import Connection
+from types import SimpleNamespace
 from typing import Any
 
 from longsurv.model.fit import Fit
@@ -10,6 +14,7 @@ from longsurv.model.source import Source
 
 _BULKY = (Source, Fit)
 _MESSAGES_REMEMBERED = 30
+_PIECE = 2**18
 
 
 class Sender:
@@ -22,33 +27,52 @@ class Sender:
 
     def send(self, message: object) -> None:
         self._count += 1
-        new: dict[int, object] = {}
+        named: dict[int, object] = {}
 
         def number(item: object) -> int | None:
             if not isinstance(item, _BULKY):
                 return None
-            if id(item) not in self._sent:
-                new[id(item)] = item
-            self._sent[id(item)] = item, self._count
+            named[id(item)] = item
             return id(item)
 
+        # Nothing is sent until all has been pickled. Large buffers arrive in these lists uncopied.
+        head, body = list[Any](), list[Any]()
         pickler = type("Pickler", (pickle.Pickler,), {"persistent_id": staticmethod(number)})
-        pickler(body := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(message)
-        old = [key for key, (_, used) in self._sent.items() if used < self._count - _MESSAGES_REMEMBERED]
-        for key in old:
-            del self._sent[key]
-        self._pipe.send((new, old, body.getvalue()))
+        pickler(SimpleNamespace(write=body.append), pickle.HIGHEST_PROTOCOL).dump(message)
+        new = {key: item for key, item in named.items() if key not in self._sent}
+        known = self._sent | {key: (item, self._count) for key, item in named.items()}
+        old = [key for key, (_, used) in known.items() if used < self._count - _MESSAGES_REMEMBERED]
+        pickle.dump((new, old), SimpleNamespace(write=head.append), pickle.HIGHEST_PROTOCOL)
+        self._sent = {key: entry for key, entry in known.items() if key not in old}
+        for part in head + body:
+            content = pickle.PickleBuffer(part).raw()
+            for start in range(0, len(content), _PIECE):
+                self._pipe.send_bytes(content[start : start + _PIECE])
+
+
+class _Pieces(io.RawIOBase):
+    def __init__(self, pipe: "Connection[Any, Any]") -> None:
+        self._pipe, self._left = pipe, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        self._left = self._left or memoryview(self._pipe.recv_bytes())
+        size = min(len(target), len(self._left))
+        target[:size], self._left = self._left[:size], self._left[size:]
+        return size
 
 
 class Receiver:
     def __init__(self, pipe: "Connection[Any, Any]") -> None:
-        self._pipe = pipe
+        self._stream = io.BufferedReader(_Pieces(pipe))
         self._held: dict[int, object] = {}
 
     def receive(self) -> Any:
-        new, old, body = self._pipe.recv()
+        new, old = pickle.load(self._stream)
         for key in old:
             del self._held[key]
         self._held |= new
         unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": staticmethod(self._held.__getitem__)})
-        return unpickler(io.BytesIO(body)).load()
+        return unpickler(self._stream).load()

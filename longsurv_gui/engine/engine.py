@@ -1,24 +1,17 @@
 """Runs jobs in the worker process. Ending that process is the only sure way to cancel native code."""
 
-import multiprocessing
-import shutil
-import tempfile
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Literal, TypeVar
 
-import psutil
 from PySide6.QtCore import QObject, Signal
 
 from longsurv.model.errors import InputError
 from longsurv.model.progress import Progress
 from longsurv_gui.engine import jobs
-from longsurv_gui.engine.courier import Receiver, Sender
-from longsurv_gui.engine.worker import kill_descendants, serve
+from longsurv_gui.engine.faults import Fault
+from longsurv_gui.engine.process import WorkerProcess
 
 Lane = Literal["view", "fit", "file"]
 """Each lane runs one job at a time."""
@@ -38,46 +31,12 @@ class _Job:
     on_end: Callable[[InputError | None], object] | None
 
 
-class _Worker:
-    def __init__(self, deliver: Callable[["_Worker", object], None]) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._scratch = tempfile.mkdtemp(prefix="longsurv-")
-        self._pipe, far_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(far_end, self._scratch), name="longsurv-worker")
-        self.process.start()
-        far_end.close()
-        self._sender, self._sending = Sender(self._pipe), ThreadPoolExecutor(1, "longsurv-send")
-        self._listening = threading.Thread(target=self._listen, args=(deliver,), name="longsurv-listen", daemon=True)
-        self._listening.start()
-
-    def _listen(self, deliver: Callable[["_Worker", object], None]) -> None:
-        receiver = Receiver(self._pipe)
-        with suppress(EOFError, OSError):
-            while True:
-                deliver(self, receiver.receive())
-        deliver(self, None)
-
-    def send(self, message: object) -> None:
-        self._sending.submit(self._sender.send, message)
-
-    def stop(self) -> None:
-        with suppress(psutil.Error):
-            # Suspended first, so that it cannot start another process meanwhile.
-            psutil.Process(self.process.pid).suspend()
-        kill_descendants(self.process.pid or 0)
-        self.process.kill()
-        self.process.join()
-        self._sending.shutdown(cancel_futures=True)
-        self._listening.join()
-        self._pipe.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
-
-
 class Engine(QObject):
     progressed = Signal(str, Progress)
     activity = Signal()
     """A job has started or ended."""
     warm = Signal()
+    faulted = Signal(object)
     _arrived = Signal(object, object)
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -86,11 +45,12 @@ class Engine(QObject):
         self._waiting: dict[str, _Job] = {}
         self._running: dict[int, _Job] = {}
         self._arrived.connect(self._receive)
-        self._worker: _Worker | None = None
+        self._worker: WorkerProcess | None = None
+        self._ending: list[WorkerProcess] = []
         self._start()
 
     def _start(self) -> None:
-        self._worker = _Worker(self._arrived.emit)
+        self._worker = WorkerProcess(self._arrived.emit)
         # Importing one module from two threads is not safe, so the lanes wait for the shared imports.
         self._ready = False
         self._launch(_Job("start", "view", jobs.load_readers, (), None, self._warm_up))
@@ -149,11 +109,14 @@ class Engine(QObject):
         worker, self._worker = self._worker, None
         self._running.clear()
         if worker:
-            worker.stop()
+            worker.kill()
+            self._ending.append(worker)
 
     def shut_down(self) -> None:
         self._waiting.clear()
         self._stop()
+        while self._ending:
+            self._ending.pop().wait()
 
     def _launch(self, job: _Job) -> None:
         if self._worker:
@@ -168,7 +131,7 @@ class Engine(QObject):
                 self._launch(self._waiting.pop(job.name))
         self.activity.emit()
 
-    def _receive(self, worker: _Worker, message: tuple[int, str, Any] | None) -> None:
+    def _receive(self, worker: WorkerProcess, message: tuple[int, str, Any] | None) -> None:
         if worker is not self._worker:
             return
         if message is None:
@@ -187,6 +150,10 @@ class Engine(QObject):
             job.on_result(payload)
         elif kind == "end":
             del self._running[number]
-            if job.on_end:
-                job.on_end(payload)
-            self._advance()
+            if isinstance(payload, Fault):
+                self.faulted.emit(payload)
+            try:
+                if job.on_end:
+                    job.on_end(payload)
+            finally:
+                self._advance()

@@ -12,7 +12,7 @@ from longsurv.model.joint_study import History, JointRun
 from longsurv.model.lab import Lab, LabRun
 from longsurv.model.preview import ColumnPreview, Preview, ValueCount
 from longsurv.model.project import Overview, Project
-from longsurv.model.report import Block, Figure
+from longsurv.model.report import Block, Figure, Report
 from longsurv.model.run import Run
 from longsurv.model.source import Source
 from longsurv.model.spec import FileSpec, ImportSpec
@@ -79,9 +79,12 @@ def compare(project: Project) -> Iterator[Run]:
     return api.compare(project)
 
 
-def _section(results: "api.Outcome", project: Project, title: str) -> tuple[Block, ...]:
-    report = api.report(results, [title], **dict(project.presentation) | {"person_level": True})
+def _blocks(report: Report) -> tuple[Block, ...]:
     return tuple(block for section in report.sections for block in section.blocks)
+
+
+def _section(results: "api.Outcome", project: Project, title: str) -> tuple[Block, ...]:
+    return _blocks(api.report(results, [title], **dict(project.presentation) | {"person_level": True}))
 
 
 def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
@@ -104,6 +107,10 @@ def cmdstan_status(folder: Path | None) -> str:
     return api.cmdstan_status(folder)
 
 
+def doctor() -> tuple[Block, ...]:
+    return _blocks(api.doctor().report)
+
+
 def write_paper(project: Project) -> PaperRun:
     return api.write_paper(project)
 
@@ -116,7 +123,7 @@ def export_paper(project: Project, path: Path) -> None:
     api.export(api.paper_results(project), path, **dict(project.presentation))
 
 
-def save_figure(figure: Figure, path: Path, dpi: int) -> None:
+def save_figure(figure: Figure, dpi: int, path: Path) -> None:
     api.save_figure(figure, path, dpi)
 
 

@@ -12,8 +12,9 @@ from typing import Any
 import psutil
 
 from longsurv.model import progress
-from longsurv.model.errors import InputError, describe_fault
+from longsurv.model.errors import InputError
 from longsurv_gui.engine.courier import Receiver, Sender
+from longsurv_gui.engine.faults import record
 
 
 def kill_descendants(pid: int) -> None:
@@ -39,12 +40,13 @@ def _run(number: int, job: Callable[..., Any], arguments: tuple[Any, ...], send:
     except MemoryError:
         send((number, "end", InputError("There is not enough memory. Close other programs, or use fewer rows.")))
     except Exception as fault:
-        send((number, "end", InputError(describe_fault(fault))))
+        send((number, "end", record(fault)))
 
 
 def serve(pipe: "Connection[Any, Any]", scratch: str) -> None:
     """Ends when the window does, even if that is killed. Temporary files go in `scratch`, which then goes too."""
-    tempfile.tempdir = os.environ["TMPDIR"] = scratch
+    tempfile.tempdir = scratch
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch))
     sender, receiver, lock = Sender(pipe), Receiver(pipe), threading.Lock()
 
     def send(message: object) -> None:

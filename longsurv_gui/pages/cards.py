@@ -7,7 +7,7 @@ from longsurv.model.cohort import Finding
 from longsurv.model.options import as_text, declarations, with_entry
 from longsurv.model.project import Project
 from longsurv.model.spec import ImportSpec
-from longsurv_gui.widgets.basics import Fold, Item, button, column, label, row
+from longsurv_gui.widgets.basics import Fold, Item, button, column, label, row, sign
 from longsurv_gui.widgets.fields import Text
 from longsurv_gui.widgets.form import Form
 
@@ -28,6 +28,9 @@ class Card(QFrame):
         self.setProperty("role", "warning" if finding.level == "warning" else "card")
         heading = row(label(finding.title, "strong"), label(f"{finding.count:,}", "figure", wrap=False))
         heading.setStretch(0, 1)
+        if finding.level == "warning":
+            heading.insertWidget(0, sign("warning"))
+        self.setAccessibleName(finding.title)
         parts = heading, label(finding.rule), *self._rows(), *self._alternatives(project)
         self.setLayout(column(*parts, margin=(14, 10), spacing=4))
 
@@ -36,7 +39,7 @@ class Card(QFrame):
         listed = label(f"Rows in the file: {', '.join(map(str, rows))}", "small")
         if len(rows) <= _ROWS_AT_A_GLANCE:
             return [listed] if rows else []
-        return [Fold(f"Rows {', '.join(map(str, rows[:5]))} and more", listed)]
+        return [Fold(f"Rows {', '.join(map(str, rows[:3]))} and more", listed)]
 
     def _alternatives(self, project: Project) -> list[Item]:
         option, name, spec = self.finding.option, self.finding.column or "", project.spec
@@ -52,5 +55,6 @@ class Card(QFrame):
             return [row(label(declarations(ImportSpec)[option].title, wrap=False), bounds)]
         form = Form(ImportSpec, [option])
         form.put(dict(spec))
+        form.hint({"header_row": "Automatic", "subjects_header_row": "Automatic"})
         form.edited.connect(self.edited)
         return [form]

@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtWidgets import QLayout
+
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.errors import InputError
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
@@ -13,9 +15,10 @@ from longsurv.model.sampling import PRESETS, PRIOR_OPTIONS
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
-from longsurv_gui.pages.study import REPORT_FORMATS, StudyPage
-from longsurv_gui.widgets.basics import Fold, button, column, frame, label, row, tip
-from longsurv_gui.widgets.fields import Choice, Several, Switch, Text
+from longsurv_gui.exporting import REPORTS_AND_DATA, Exporting
+from longsurv_gui.pages.study import STALE, StudyPage
+from longsurv_gui.widgets.basics import Fold, button, column, explain, frame, label, row
+from longsurv_gui.widgets.fields import Several, Switch, Text
 
 _ROLES = ("updated", "age", "marker_covariates", "hazard_covariates")
 _OPTIONS = (
@@ -37,15 +40,22 @@ _GROUPS = {SUMMARY_TERMS: "Level, slope and variability", ("current",): "Current
 
 class ComparePage(StudyPage):
     title = "Compare methods"
-    invitation = "Choose what to adjust for and press Run.\nThe methods appear here side by side as each one ends."
+    manual = "methods.md"
+    invitation = (
+        "What about the marker predicts the event?",
+        "A person’s level is how high their values are, their slope is how fast the values rise or fall, and their "
+        "variability is how far the values scatter from visit to visit. The current value is the latest one.",
+        "Choose what to adjust for, and press Run. The other settings can stay as they are. The methods appear here "
+        "side by side, under one sentence from the most trustworthy of them.",
+    )
     result = "run"
-    formats = REPORT_FORMATS
+    formats = REPORTS_AND_DATA
     run_job = jobs.compare
     section_job = jobs.comparison_section
     export_job = jobs.export_comparison
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
+    def __init__(self, document: Document, exporting: Exporting) -> None:
+        super().__init__(document, exporting)
         self.covariates = self.form("analysis", Analysis, ["adjust"], adjust=Several())
         pickers = {name: Several("None" if name in _ROLES[:2] else "As adjusted for") for name in _ROLES}
         self.roles = self.form("analysis", Analysis, _ROLES, **pickers)
@@ -53,43 +63,44 @@ class ComparePage(StudyPage):
         self.options.hint(_BLANKS)
         self.methods = {key: Switch(method.title) for key, method in METHODS.items()}
         self._advice = {key: label(role="small") for key in METHODS}
-        self.increments = {term: Text(term) for term in SUMMARY_TERMS}
-        for term, field in self.increments.items():
-            field.setAccessibleName(f"Increment of {term}")
-            field.setToolTip(tip(f"Give the ratio for {term} per this much."))
+        self.increments = {term: Text() for term in SUMMARY_TERMS}
+        self.report = self.form("presentation", Presentation, ["per", "person_level"])
+        for place, (term, field) in enumerate(self.increments.items(), 1):
+            self.report.insert(place, f"{term.capitalize()} per", field, f"Give the ratio for {term} per this much.")
             field.edited.connect(partial(self._set_increment, term))
-        self.scale = Choice({"unit": "Ratios per unit", "sd": "Ratios per SD"})
-        self.scale.setAccessibleName("Ratios per")
-        self.scale.edited.connect(lambda: self.edit("presentation", {"per": self.scale.get()}))
-        self.scale.setFixedWidth(134)
-        self.tools.insertWidget(0, self.scale)
-        personal = self.form("presentation", Presentation, ["person_level"])
-        report = column(
-            label("Give ratios per this much", "muted"), row(*self.increments.values(), spacing=4), personal
-        )
-        self.sampling = self.form(
-            "analysis", Analysis, _SAMPLING, sampler=Choice({"stanli": "stanli", "cmdstan": "CmdStan"})
-        )
-        self.priors = self.form(
-            "analysis", Analysis, ["priors", *PRIOR_OPTIONS], priors=Choice({"default": "Unit-free", "gao": "Gao’s"})
-        )
+        self.sampling = self.form("analysis", Analysis, _SAMPLING)
+        self.priors = self.form("analysis", Analysis, ["priors", *PRIOR_OPTIONS])
         self.cmdstan = label(role="small")
         locate = row(button("Locate CmdStan…", self._locate_cmdstan), None)
-        self.bayesian = Fold("Bayesian options", frame(column(self.sampling, self.cmdstan, locate, self.priors)))
-        self.bayesian.heading.clicked.connect(lambda: self._check_cmdstan(None))
-        self.add(
-            self.covariates,
-            Fold("Covariate roles", self.roles),
-            Fold("Model options", self.options),
-            self.bayesian,
-            Fold("Report options", frame(report)),
+        self.bayesian = Fold(
+            "Bayesian options",
+            frame(column(self.sampling, self.cmdstan, locate, self.priors)),
+            "The sampler and priors of the Bayesian methods.",
         )
+        self.bayesian.heading.clicked.connect(lambda: self._check_cmdstan(None))
+        options = (
+            Fold("Report options", self.report, "The scale of the ratios, and what an export holds."),
+            Fold("Covariate roles", self.roles, "Covariates that change with time, or belong to one part of a model."),
+            Fold("Model options", self.options, "Landmarks, intervals, ties and the like. The data give defaults."),
+            self.bayesian,
+        )
+        self.add(self.covariates, column(*options, spacing=2))
         for terms, heading in _GROUPS.items():
-            self.add(label(heading, "title"))
-            for key in (key for key, method in METHODS.items() if method.terms == terms):
-                self.methods[key].edited.connect(self._choose_methods)
-                self._advice[key].setIndent(24)
-                self.add(column(self.methods[key], self._advice[key], spacing=1))
+            own = [key for key, method in METHODS.items() if method.terms == terms]
+            self.add(label(heading, "title"), *(self._method(key) for key in own if not METHODS[key].on_request))
+            if slower := [self._method(key) for key in own if METHODS[key].on_request]:
+                self.slower = Fold("Bayesian and other slower methods", frame(column(*slower, spacing=10)))
+                self.add(self.slower)
+
+    def _method(self, key: str) -> QLayout:
+        self.methods[key].edited.connect(self._choose_methods)
+        explain(self.methods[key], METHODS[key].advice)
+        self._advice[key].setIndent(24)
+        return column(self.methods[key], self._advice[key], spacing=1)
+
+    def _reset(self) -> None:
+        super()._reset()
+        self.slower.set_open(any(METHODS[key].on_request for key in self.document.project.analysis.methods))
 
     def _check_cmdstan(self, folder: Path | None) -> None:
         def ended(problem: InputError | None) -> None:
@@ -129,9 +140,8 @@ class ComparePage(StudyPage):
             obstacle = overview.obstacles.get(key) if overview else None
             self._advice[key].setText(f"Cannot run. {obstacle}" if obstacle else METHODS[key].advice)
         for term, field in self.increments.items():
+            field.setPlaceholderText("1 SD" if project.presentation.per == "sd" else "1 unit")
             field.put(next((size for name, size in project.presentation.increment.items() if name == term), None))
-        self.scale.put(project.presentation.per)
-        self.scale.setVisible(self.has_results)
         super().refresh()
 
     def sections(self) -> Sequence[str]:
@@ -147,8 +157,9 @@ class ComparePage(StudyPage):
         current = project.run.current(project.spec, project.analysis)
         stale = [METHODS[key].title for key in project.run.fits if key not in current]
         if stale:
-            which = "These results are" if not current else f"{'; '.join(stale)}:"
-            return f"{which} from earlier settings. Press Run to bring the results up to date."
+            return (
+                f"{'; '.join(stale)}: from earlier settings. Press Run to bring them up to date." if current else STALE
+            )
         if set(project.run.fits) != set(project.analysis.methods):
             return "These are not the methods that are ticked. Press Run to bring the results up to date."
         return ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -11,10 +10,10 @@ from longsurv.model.lab import MY_STUDY, PRESETS, Lab
 from longsurv.model.methods import METHODS
 from longsurv.model.options import as_text, declarations, with_entry
 from longsurv.model.scenario import GaoScenario, NgwaScenario
-from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
-from longsurv_gui.pages.study import StudyPage
+from longsurv_gui.exporting import REPORTS, Exporting
+from longsurv_gui.pages.study import STALE, StudyPage
 from longsurv_gui.widgets.basics import Fold, button, column, frame, label, row
 from longsurv_gui.widgets.fields import Choice, Field, Several, Text
 from longsurv_gui.widgets.form import Form
@@ -24,34 +23,42 @@ class LabPage(StudyPage):
     cohort_wanted = Signal()
 
     title = "Simulation lab"
+    manual = "simulation.md"
     invitation = (
-        "Choose a study and press Run.\nThe tables fill in as replicates end; Cancel keeps them, and Run resumes."
+        "Try the methods where the truth is known",
+        "The lab invents many cohorts, analyses each, and reports each method’s bias, coverage and power. It can rerun "
+        "the studies of Gao et al. (2022) on variability and of Ngwa et al. (2016) on the current value, size a new "
+        "study, or imitate your own.",
+        "Choose a study and press Run. The tables fill in as it goes; Cancel keeps them, and Run resumes.",
     )
     result = "simulation"
-    formats = MappingProxyType({".xlsx": "Excel workbook", ".docx": "Word document", ".csv": "Measures as CSV"})
+    formats = REPORTS | {".csv": "Measures as CSV"}
     run_job = jobs.run_lab
     section_job = jobs.lab_section
     export_job = jobs.export_lab
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
-        self.check_button = button(PRESETS[MY_STUDY].title, partial(self.begin, MY_STUDY))
-        self.preset = self.form(
-            "lab", Lab, ["preset"], preset=Choice({key: preset.title for key, preset in PRESETS.items()})
+    def __init__(self, document: Document, exporting: Exporting) -> None:
+        super().__init__(document, exporting)
+        self.check_button = button(
+            PRESETS[MY_STUDY].title, partial(self.begin, MY_STUDY), hint=PRESETS[MY_STUDY].description
         )
+        self.preset = Choice({key: preset.title for key, preset in PRESETS.items()})
+        self.preset.setAccessibleName("Study")
+        self.preset.edited.connect(lambda: self.edit("lab", {"preset": self.preset.get()}))
         self._description = label(role="small")
         pickers = {"methods": Several("The study’s own"), "lead_in_only": Several()}
         self.options = self.form("lab", Lab, ["replicates", "seed", *pickers], **pickers)
         for name in pickers:
-            self.options.offer(name, METHODS)
+            self.options.offer(name, {key: method.title for key, method in METHODS.items()})
         self.generators = {
             generator: Form(generator, generator.model_fields) for generator in (GaoScenario, NgwaScenario)
         }
         for form in self.generators.values():
             for name, field in form.fields.items():
                 field.edited.connect(partial(self._set_parameter, name, field))
-        self.open_cohort = button("Open a cohort", self.cohort_wanted.emit, hint="Analyse one generated cohort.")
-        self.save_cohort = button("Save a cohort…", self._save_cohort, hint="Save one generated cohort as CSV.")
+        self.open_cohort = button("Open it", self.cohort_wanted.emit, hint="Analyse one simulated cohort as a project.")
+        self.save_cohort = button("Save it…", self._save_cohort, hint="Save one simulated cohort as CSV.")
+        self._cohort = frame(column(label("One simulated cohort", "title"), row(self.open_cohort, self.save_cohort)))
         advice = label("Type a value to change it, or several to compare them.", "small")
         self.parameters = Fold("Parameters", frame(column(advice, *self.generators.values())))
         self.scheduler = Text("such as tcp://address:8786")
@@ -62,8 +69,9 @@ class LabPage(StudyPage):
                 "Replicates, and for your own study its covariates and visit times, go to this Dask scheduler.", "small"
             ),
         )
-        self.add(self.check_button, self.preset, self._description, self.options, self.parameters)
-        self.add(Fold("Cluster", frame(cluster)), row(self.open_cohort, self.save_cohort))
+        self._own = frame(column(label("Your own data", "title"), self.check_button))
+        self.add(label("Study", "title"), self.preset, self._description, self.options)
+        self.add(column(self.parameters, Fold("Run on a cluster", frame(cluster)), spacing=2), self._cohort, self._own)
 
     def begin(self, preset: str) -> None:
         self.edit("lab", {"preset": preset})
@@ -77,14 +85,7 @@ class LabPage(StudyPage):
         self.edit("lab", {"set": with_entry(self.document.project.lab.set, name, field.get())})
 
     def _save_cohort(self) -> None:
-        if path := dialogs.choose_target(self, "Save a cohort", "simulated", {".csv": "CSV"}):
-            self.engine.submit(
-                f"export {path}",
-                jobs.save_cohort,
-                self.document.project.lab,
-                path,
-                on_end=partial(self._exported, path),
-            )
+        self.exporting.write("simulated", ".csv", "CSV", jobs.save_cohort, self.document.project.lab)
 
     def edit(self, part: str, values: dict[str, Any]) -> None:
         if values.get("preset", self.document.project.lab.preset) != self.document.project.lab.preset:
@@ -95,8 +96,10 @@ class LabPage(StudyPage):
         lab = self.document.project.lab
         preset = PRESETS[lab.preset]
         self._description.setText(preset.description)
-        self.check_button.setEnabled(self.document.project.spec is not None)
-        for widget in (self.parameters, self.open_cohort, self.save_cohort):
+        self.preset.put(lab.preset)
+        self.preset.allow(MY_STUDY, self.document.project.spec is not None)
+        self._own.setVisible(self.document.project.spec is not None)
+        for widget in (self.parameters, self._cohort):
             widget.setVisible(preset.generator is not None)
         for generator, form in self.generators.items():
             form.setVisible(generator is preset.generator)
@@ -114,5 +117,5 @@ class LabPage(StudyPage):
         project = self.document.project
         assert project.simulation is not None
         if project.simulation.lab != project.lab:
-            return "The results are from earlier settings. Press Run to bring them up to date."
+            return STALE
         return "Press Run to resume." * (project.simulation.share_done < 1)

@@ -11,7 +11,8 @@ from longsurv.model.run import same_data
 from longsurv.model.variability import INDICES, WINDOWS, Variability
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
-from longsurv_gui.pages.study import REPORT_FORMATS, StudyPage
+from longsurv_gui.exporting import REPORTS_AND_DATA, Exporting
+from longsurv_gui.pages.study import STALE, StudyPage
 from longsurv_gui.widgets.basics import Fold, column, frame, label
 from longsurv_gui.widgets.fields import Choice, Field, Several, Text
 
@@ -21,19 +22,20 @@ _KINDS = {
     "window_years": ("A fixed period from time 0", 2, 4, (1, 60)),
     "look_back": ("A look-back before time 0", 2, 4, (1, 60)),
 }
-_PICKERS = ("Model 1", "Model 2 adds", "Model 3 adds")
+_PICKERS = ("Model 1 covariates", "Model 2 adds", "Model 3 adds")
 
 
 class PaperPage(StudyPage):
     title = "Variability paper"
+    manual = "variability.md"
     result = "paper"
-    formats = REPORT_FORMATS
+    formats = REPORTS_AND_DATA
     run_job = jobs.write_paper
     section_job = jobs.paper_section
     export_job = jobs.export_paper
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(document)
+    def __init__(self, document: Document, exporting: Exporting) -> None:
+        super().__init__(document, exporting)
         self.kind = Choice({name: kind[0] for name, kind in _KINDS.items()})
         self.kind.setAccessibleName("Kind of window")
         self.kind.edited.connect(lambda: self._set_window(_KINDS[self.kind.get()][1]))
@@ -41,9 +43,8 @@ class PaperPage(StudyPage):
         self.slider.setPageStep(1)
         self.slider.setAccessibleName("Length of the window")
         self.slider.valueChanged.connect(lambda value: self._set_window(value / _KINDS[self.kind.get()][2]))
-        sources = Choice({"latest": "The latest value", "last-visit": "The last visit alone"})
         names = (*WINDOWS, "grace", "min_visits", "lag", "covariates_from")
-        self.design = self.form("variability", Variability, names, window_visits=Text("3"), covariates_from=sources)
+        self.design = self.form("variability", Variability, names, window_visits=Text("3"))
         self.index = self.form(
             "variability",
             Variability,
@@ -53,7 +54,9 @@ class PaperPage(StudyPage):
         self.models = [Several("Nothing") for _ in _PICKERS]
         adjusting = self.form("variability", Variability, ["without_mean", "with_slope"])
         for place, (title, picker) in enumerate(zip(_PICKERS, self.models, strict=True)):
-            adjusting.insert(place, title, picker)
+            adjusting.insert(
+                place, title, picker, "Each model adjusts for these and for those of the models before it."
+            )
             picker.edited.connect(self._set_models)
         special: dict[str, Field] = {
             "strata": Several(),
@@ -69,7 +72,8 @@ class PaperPage(StudyPage):
             imputations=Text("none; try 20"),
         )
         more = Fold("More options", frame(column(self.more, self.form("presentation", Presentation, ["person_level"]))))
-        self.add(label("Exposure window", "title"), self.kind, self.slider, self.design)
+        advice = label("Variability is measured in this window, and follow-up starts when it ends.", "small")
+        self.add(label("Exposure window", "title"), advice, self.kind, self.slider, self.design)
         self.add(label("Main table", "title"), self.index, adjusting, more)
 
     def _set_window(self, length: float) -> None:
@@ -86,7 +90,7 @@ class PaperPage(StudyPage):
         super().edit(part, values)
         # The design is judged by its counts, so moving the window puts any estimates out of sight.
         if set(values) & set(self.design.fields):
-            self.show_tab("Design")
+            self.results.show_tab("Design")
 
     def refresh(self) -> None:
         settings, columns = self.document.project.variability, self.document.covariates
@@ -99,8 +103,9 @@ class PaperPage(StudyPage):
         self.slider.blockSignals(False)
         own = {"window_visits": [], "window_years": ["grace", "min_visits"], "look_back": ["min_visits"]}[kind]
         self.design.show_only([kind, *own, "lag", "covariates_from"])
+        self.index.caption("index", f"{INDICES[settings.index][0]} is {INDICES[settings.index][1]}.")
         for place, picker in enumerate(self.models):
-            picker.offer(columns)
+            picker.offer({name: name for name in columns})
             picker.put(settings.model[place] if place < len(settings.model) else ())
         for name in ("strata", "cluster", "subgroups", "age_column"):
             self.more.offer(name, columns, "None")
@@ -116,11 +121,11 @@ class PaperPage(StudyPage):
         return self.document.project.variability if title == "Design" else None
 
     def finished(self) -> None:
-        if self.has_results and not self.tabs.currentIndex():
-            self.show_tab("Main table")
+        if self.has_results and self.isVisible() and not self.results.tabs.currentIndex():
+            self.results.show_tab("Main table")
 
     def staleness(self) -> str:
         project = self.document.project
         assert project.paper is not None
         current = project.paper.settings == project.variability and same_data(project.spec, project.paper.spec)
-        return "" if current else "The results are from earlier settings. Press Run to bring them up to date."
+        return "" if current else STALE

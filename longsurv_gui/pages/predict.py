@@ -1,34 +1,37 @@
 """Predictions for one person, updating as a slider moves through their visits."""
 
-from functools import partial
-from pathlib import Path
-
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFormLayout, QFrame, QPlainTextEdit, QSlider
 
 from longsurv.model.errors import InputError
+from longsurv.model.fit import Message
 from longsurv.model.joint_study import Examination, History
 from longsurv.model.report import Block
 from longsurv.model.source import Source
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
-from longsurv_gui.widgets.basics import Notice, button, clear, column, frame, label, row, scrolling
+from longsurv_gui.exporting import Exporting, format_button
+from longsurv_gui.widgets.basics import Notice, button, clear, column, frame, label, row, sidebar
 from longsurv_gui.widgets.fields import Choice, Text
 from longsurv_gui.widgets.form import Form
 from longsurv_gui.widgets.report import ReportView
 
 _WHO = {"study": "Someone in the study", "typed": "A new person, typed in", "file": "New people, from a file"}
+_FIRST_STEPS = {
+    "typed": "Type the person’s visits on the left, and fill in any covariates.",
+    "file": "Choose a file with the same columns as the study’s. It needs no outcome.",
+}
 
 
 class PredictPage(QFrame):
-    told = Signal(str)
     title = "Predict"
+    manual = "joint.md#prediction"
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, exporting: Exporting) -> None:
         super().__init__()
-        self._document, self._engine = document, document.engine
+        self._document, self._engine, self._exporting = document, document.engine, exporting
         self._source: Source | None = None
         self._frames: list[tuple[Block, ...]] = []
         self._levels: dict[str, tuple[str, ...]] = {}
@@ -40,38 +43,34 @@ class PredictPage(QFrame):
         self.covariates: dict[str, Choice | Text] = {}
         self._covariate_rows = QFormLayout()
         self.horizon = Form(Examination, ["predict_for"], predict_for=Text("from the data"))
-        self.slider, self.problem, self.view = QSlider(Qt.Orientation.Horizontal), Notice(), ReportView()
+        self.slider, self.problem, self.view = (
+            QSlider(Qt.Orientation.Horizontal),
+            Notice(),
+            ReportView(exporting.edit_figure),
+        )
         self.slider.setPageStep(1)
         for widget, name in (
             (self.who, "Whom to predict for"),
             (self.person, "Person ID"),
             (self.visits, "Visits"),
-            (self.slider, "Visit"),
+            (self.slider, "The visit to predict from"),
         ):
             widget.setAccessibleName(name)
-        self.choose, self.export = (
-            button("Choose a file…", self._choose),
-            button("Save everyone’s risks…", self._export),
-        )
+        self.choose = button("Choose a file…", self._choose)
+        self.export = format_button("Save everyone’s risks…", {".xlsx": "Excel workbook", ".csv": "CSV"}, self._export)
         self._parts = {
-            frame(row(label("Person ID", wrap=False), self.person)): ("study", "file"),
             frame(row(self.choose, self.export)): ("file",),
+            frame(row(label("Person ID", "field", wrap=False), self.person, spacing=6)): ("study", "file"),
             frame(column(self.visits, self._covariate_rows)): ("typed",),
         }
         advice = label("Risks come from the joint model, as set on its page.", "small")
         settings = column(
-            label("Whom to predict for", "title"),
-            self.who,
-            *self._parts,
-            self.horizon,
-            advice,
-            None,
-            margin=14,
-            spacing=10,
+            label("Whom to predict for", "title"), self.who, *self._parts, self.horizon, advice, spacing=10
         )
-        bar = frame(row(label("Visit", "strong", wrap=False), self.slider, margin=(20, 10), spacing=14), "strip")
-        main = column(bar, column(self.problem, margin=(20, 3)), self.view, spacing=0)
-        self.setLayout(row(frame(column(scrolling(settings)), "sidebar", width=350), frame(main, "surface"), spacing=0))
+        ends = label("Predict from the first visit", "muted", wrap=False), label("the latest", "muted", wrap=False)
+        self._bar = frame(row(ends[0], self.slider, ends[1], margin=(20, 10), spacing=14), "strip")
+        main = column(self._bar, column(self.problem, margin=(20, 3)), self.view, spacing=0)
+        self.setLayout(row(sidebar(settings), frame(main, "surface"), spacing=0))
         self.who.edited.connect(self._change_who)
         self.horizon.edited.connect(self._set_horizon)
         self.slider.valueChanged.connect(self._draw)
@@ -88,6 +87,8 @@ class PredictPage(QFrame):
         self.person.clear()
         self.visits.clear()
         self.who.put("study")
+        self._engine.drop("forecast")
+        self._blank()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -111,7 +112,8 @@ class PredictPage(QFrame):
         self.export.setEnabled(self._source is not None)
         self.horizon.put(dict(self._document.project.examination))
         overview, keys = self._document.overview, self._document.project.analysis.covariates
-        if overview and (levels := {key: overview.levels.get(key, ()) for key in keys}) != self._levels:
+        typed = self.who.get() == "typed"
+        if typed and overview and (levels := {key: overview.levels.get(key, ()) for key in keys}) != self._levels:
             self._levels = levels
             clear(self._covariate_rows)
             self.covariates = {
@@ -120,7 +122,7 @@ class PredictPage(QFrame):
             for key, field in self.covariates.items():
                 field.setAccessibleName(key)
                 field.edited.connect(self._refresh)
-                self._covariate_rows.addRow(label(key, wrap=False), field)
+                self._covariate_rows.addRow(label(key[:20], "field", wrap=False), field)
         self._soon.start()
 
     def _request(self) -> None:
@@ -128,10 +130,11 @@ class PredictPage(QFrame):
         who: str | History = self.person.get() or ""
         if mode == "typed":
             who = History(self.visits.toPlainText(), {key: field.get() or "" for key, field in self.covariates.items()})
-        if mode == "file" and self._source is None:
+        if (mode == "file" and self._source is None) or (isinstance(who, History) and not who.visits.strip()):
             self._engine.drop("forecast")
-            self._ended(InputError("Choose a file with the study’s columns. It needs no outcome."))
+            self._blank(Message(_FIRST_STEPS[mode]))
         else:
+            self.view.show_waiting("Fitting the joint model…")
             source = self._source if mode == "file" else None
             self._engine.submit(
                 "forecast", jobs.forecast, project, who, source, on_result=self._show, on_end=self._ended
@@ -140,16 +143,21 @@ class PredictPage(QFrame):
     def _show(self, result: tuple[str, list[tuple[Block, ...]]]) -> None:
         name, self._frames = result
         self.person.put(name)
+        self._bar.setVisible(len(self._frames) > 1)
         self.slider.setRange(0, len(self._frames) - 1)
         self.slider.setValue(self.slider.maximum())
         self._draw()
 
+    def _blank(self, *blocks: Block) -> None:
+        self._frames = []
+        self._bar.hide()
+        self.problem.tell(None)
+        self.view.show_blocks(blocks)
+
     def _ended(self, problem: InputError | None) -> None:
-        self.problem.tell(problem and problem.text)
-        self.slider.setEnabled(problem is None)
         if problem:
-            self._frames = []
-            self.view.show_blocks(())
+            self._blank()
+        self.problem.tell(problem and problem.text)
 
     def _draw(self) -> None:
         if self._frames:
@@ -163,15 +171,5 @@ class PredictPage(QFrame):
         if path := dialogs.choose_file(self, "New people"):
             self._engine.submit("new people", jobs.hold, (path,), on_result=held, on_end=self._ended)
 
-    def _export(self) -> None:
-        if self._source and (
-            path := dialogs.choose_target(self, "Save the risks", "risks", {".xlsx": "Excel workbook", ".csv": "CSV"})
-        ):
-            ending = partial(self._exported, path)
-            self._engine.submit(
-                f"export {path}", jobs.export_risks, self._document.project, self._source, path, on_end=ending
-            )
-
-    def _exported(self, path: Path, problem: InputError | None) -> None:
-        self.told.emit("" if problem else f"Exported to {path}")
-        self.problem.tell(problem and problem.text)
+    def _export(self, suffix: str, kind: str) -> None:
+        self._exporting.write("risks", suffix, kind, jobs.export_risks, self._document.project, self._source)

@@ -1,35 +1,43 @@
-"""Labels, units, types and recodings of the variables in the analysis, and the rules for reading cells."""
+"""Labels, units, types and recodings of the variables in the analysis, one variable at a time."""
 
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QWidget
 
-from longsurv.model.options import with_entry
+from longsurv.model.options import as_text, with_entry
 from longsurv.model.spec import ImportSpec
 from longsurv_gui.document import Document
 from longsurv_gui.pages.cards import range_text
-from longsurv_gui.widgets.basics import clear, column, frame, label, row, scrolling, tip
+from longsurv_gui.widgets.basics import column, frame, label, row, scrolling
 from longsurv_gui.widgets.fields import Choice, Field, Switch, Text
 from longsurv_gui.widgets.form import Form
 
-_COLUMNS = {
+_TYPES = {None: "As found", "numeric": "Number", "categorical": "Category"}
+_WORDS = {
     "label": ("Label", "The name shown in tables and figures."),
     "unit": ("Unit", "The unit shown in tables and figures."),
-    "type": ("Type", "Whether its values are quantities or categories."),
-    "reference": ("Reference", "The level that the others are compared with."),
+    "type": ("Type", "Whether its values are quantities, or codes for categories."),
+    "reference": ("Reference level", "The category that the others are compared with."),
     "group": ("Group at", "Cuts that turn a number into categories, such as 50, 60."),
-    "merge": ("Merge levels", "Levels to join, such as I|II, III|IV."),
-    "range": ("Range", "Low:high, such as 60:300. Values outside count as missing."),
-    "standardise": ("Per SD", "Express it in standard deviations."),
+    "merge": ("Merge levels", "Categories to join, such as I|II, III|IV."),
+    "range": ("Plausible range", "Low:high, such as 60:300. Values outside count as missing."),
+    "standardise": ("Per SD", "Give its ratio per standard deviation."),
 }
-_RULES = ("filter", "log_marker", "missing", "not_missing", "decimal", "date_order", "below_limit", "duplicates")
-_MORE_RULES = ("after_exit", "disagreeing", "blank_ids", "blank_status")
+OPTIONS = (*_WORDS, "numeric", "categorical")
 
 
 def _with_name(names: tuple[str, ...], name: str, wanted: bool) -> tuple[str, ...]:
     return (*(other for other in names if other != name), *[name] * wanted)
+
+
+def _settings(spec: ImportSpec, name: str) -> dict[str, Any]:
+    return {option: getattr(spec, option).get(name) for option in ("label", "unit", "reference", "group", "merge")} | {
+        "type": next((kind for kind in ("numeric", "categorical") if name in getattr(spec, kind)), None),
+        "range": range_text(spec.range.get(name)),
+        "standardise": name in spec.standardise,
+    }
 
 
 class Variables(QWidget):
@@ -37,86 +45,68 @@ class Variables(QWidget):
 
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self._document = document
-        self.fields: dict[tuple[str, str], Field] = {}
-        self._grid = QGridLayout()
-        self.rules = Form(
-            ImportSpec, (*_RULES, *_MORE_RULES), filter=Text("such as age>=50, sex=f"), missing=Text("such as -99, 999")
+        self._document, self._names = document, list[str]()
+        self.list, self._title = QListWidget(), label(role="heading")
+        self.list.setAccessibleName("Variables in the analysis")
+        self.list.currentRowChanged.connect(self._show_variable)
+        self._reference = Choice()
+        own: dict[str, Field] = {"type": Choice(_TYPES), "reference": self._reference, "standardise": Switch("Per SD")}
+        self.form = Form(ImportSpec, ())
+        for option, (title, description) in _WORDS.items():
+            field = self.form.fields[option] = own[option] if option in own else Text()
+            field.edited.connect(partial(self._edit, option))
+            self.form.insert(-1, title, field, description)
+            self.form.caption(option, description)
+        advice = label("A covariate appears here once an analysis adjusts for it.", "small")
+        names = frame(
+            column(label("Variables in the analysis", "title"), self.list, advice, margin=14), "sidebar", width=350
         )
-        self.rules.edited.connect(self.edited)
-        self.setLayout(
-            column(
-                scrolling(
-                    column(
-                        label("Variables in the analysis", "title"),
-                        self._grid,
-                        label("People and cells", "title"),
-                        row(frame(column(self.rules), width=560), None),
-                        None,
-                        margin=(20, 14),
-                        spacing=12,
-                    )
-                )
-            )
-        )
+        editor = scrolling(column(row(frame(column(self._title, self.form), width=520), None), None, margin=(24, 14)))
+        self.setLayout(row(names, editor, spacing=0))
 
-    def _lay_out(self, wanted: dict[str, tuple[str, ...]]) -> None:
-        clear(self._grid)
-        self.fields.clear()
-        for place, (title, _) in enumerate(_COLUMNS.values(), 1):
-            self._grid.addWidget(label(title, "small", wrap=False), 0, place)
-            self._grid.setColumnStretch(place, 0 if title == "Per SD" else 2 if title == "Label" else 1)
-        for number, (name, options) in enumerate(wanted.items(), 1):
-            self._grid.addWidget(label(name[:30], "strong", wrap=False), number, 0)
-            for place, (option, (title, hint)) in enumerate(_COLUMNS.items(), 1):
-                if option in options:
-                    field = (
-                        Switch("")
-                        if option == "standardise"
-                        else Choice()
-                        if option in ("type", "reference")
-                        else Text()
-                    )
-                    field.setAccessibleName(f"{title} of {name}")
-                    field.setToolTip(tip(hint))
-                    field.edited.connect(partial(self._edit, name, option))
-                    self.fields[name, option] = field
-                    self._grid.addWidget(field, number, place)
+    def choose(self, name: str) -> None:
+        self.list.setCurrentRow(self._names.index(name))
 
     def refresh(self) -> None:
-        project, overview = self._document.project, self._document.overview
+        project = self._document.project
         if (spec := project.spec) is None:
             return
-        self.rules.put(dict(spec))
-        wanted: dict[str, tuple[str, ...]] = {spec.marker_name: ("label", "unit", "range"), spec.event: ("label",)}
-        wanted |= dict.fromkeys(project.covariates, tuple(_COLUMNS))
-        if set(self.fields) != {(name, option) for name, options in wanted.items() for option in options}:
-            self._lay_out(wanted)
-        for (name, option), field in self.fields.items():
-            levels = overview.levels.get(name) if overview else None
-            if isinstance(field, Choice) and option == "type":
-                field.offer({None: "As found", "numeric": "Number", "categorical": "Category"})
-                field.put(next((kind for kind in ("numeric", "categorical") if name in getattr(spec, kind)), None))
-            elif isinstance(field, Choice):
-                chosen = [spec.reference[name]] if name in spec.reference else []
-                field.offer(
-                    {None: "First level" if levels else "", **{level: level for level in (*(levels or ()), *chosen)}}
-                )
-                field.put(spec.reference.get(name))
-            elif option == "standardise":
-                field.put(name in spec.standardise)
-            else:
-                field.put(range_text(spec.range.get(name)) if option == "range" else getattr(spec, option).get(name))
-            for_levels = option in ("reference", "merge") and not (option == "merge" and name in spec.group)
-            for_numbers = option in ("group", "range", "standardise")
-            applies = levels is None or (
-                bool(levels) if for_levels else not (levels and (for_numbers or option == "merge"))
-            )
-            field.setEnabled(applies or bool(field.get()))
+        if (names := list(dict.fromkeys((spec.marker_name, spec.event, *project.covariates)))) != self._names:
+            self._names = names
+            self.list.clear()
+            self.list.addItems(names)
+            self.list.setCurrentRow(0)
+        for place, name in enumerate(names):
+            settings = _settings(spec, name)
+            settings |= {
+                "type": settings["type"] and _TYPES[settings["type"]],
+                "standardise": "per SD" * settings["standardise"],
+            }
+            told = "; ".join(as_text(value) for value in settings.values() if value)
+            self.list.item(place).setText(f"{name}: {told}" if told else name)
+        self._show_variable()
 
-    def _edit(self, name: str, option: str) -> None:
-        spec, value = self._document.project.spec, self.fields[name, option].get()
+    def _show_variable(self) -> None:
+        spec, overview, place = self._document.project.spec, self._document.overview, self.list.currentRow()
+        if spec is None or not 0 <= place < len(self._names):
+            return
+        name = self._names[place]
+        settings, levels = _settings(spec, name), overview.levels.get(name) if overview else None
+        self._title.setText(f"{name}{ {0: ', the marker', 1: ', the event'}.get(place, '') }")
+        known = (*(levels or ()), *filter(None, [settings["reference"]]))
+        self._reference.offer({None: "The first", **{level: level for level in known}})
+        for option, field in self.form.fields.items():
+            field.put(settings[option])
+        for_levels, for_numbers = {"reference", "merge"}, {"unit", "group", "range", "standardise"}
+        # Without an overview the type is unknown, and any of them may be what needs mending.
+        own = for_levels | for_numbers if levels is None else for_levels if levels else for_numbers
+        shown = {0: {"unit", "range"}, 1: set()}.get(place, {"type", *own})
+        self.form.show_only({"label", *shown, *(option for option, value in settings.items() if value)})
+
+    def _edit(self, option: str) -> None:
+        spec, name = self._document.project.spec, self._names[self.list.currentRow()]
         assert spec is not None
+        value = self.form.fields[option].get()
         changes: dict[str, Any]
         if option == "type":
             changes = {

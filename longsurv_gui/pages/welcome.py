@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QLabel
 from longsurv.model.examples import EXAMPLES
 from longsurv_gui import theme
 from longsurv_gui.recovery import Leftover
-from longsurv_gui.widgets.basics import button, clear, column, fill, frame, label, row, scrolling
+from longsurv_gui.widgets.basics import button, centred, clear, column, fill, frame, label, row, sign
 
 
 class Welcome(QFrame):
@@ -19,6 +19,7 @@ class Welcome(QFrame):
     open_path = Signal(object)
     open_example = Signal(str)
     open_lab = Signal()
+    open_tutorial = Signal()
     recover = Signal(object)
     discard = Signal(object)
 
@@ -28,6 +29,8 @@ class Welcome(QFrame):
         logo = QLabel()
         logo.setPixmap(QIcon(theme.resource("icon.svg")).pixmap(52, 52))
         self.examples = {key: button("Open example", partial(self.open_example.emit, key)) for key in EXAMPLES}
+        for key, link in self.examples.items():
+            link.setAccessibleName(f"Open example: {EXAMPLES[key].title}")
         cards = [
             frame(
                 column(
@@ -43,8 +46,10 @@ class Welcome(QFrame):
         ]
         self._leftovers, self._recent = column(), column(spacing=0)
         self.lab = button("Simulation lab", self.open_lab.emit)
+        self.opener = button("Open data or a project…", self.browse.emit, "primary")
+        self.tutorial = button("New here? Take the ten-minute tutorial", self.open_tutorial.emit, "link")
         opening = row(
-            button("Open data or a project…", self.browse.emit, "primary"),
+            self.opener,
             label("or drop a file here: CSV, Excel, OpenDocument, SPSS, Stata or SAS.", "muted", wrap=False),
             None,
             spacing=12,
@@ -53,22 +58,23 @@ class Welcome(QFrame):
             row(logo, label("LongSurv", "display", wrap=False), None, spacing=14),
             label("Does a repeated measurement’s level, trend or variability predict an outcome?", "heading"),
             label(
-                "Bring a spreadsheet of visits. Everything runs on this computer, and your data never leave it.",
+                "Bring a spreadsheet with each person’s dated measurements, and with when and how their follow-up "
+                "ended. It need not be tidy. Everything runs on this computer, and your data never leave it.",
                 "muted",
             ),
             self._leftovers,
             opening,
-            label("Examples", "title"),
+            row(label("Examples", "title", wrap=False), None, self.tutorial),
             row(*cards, spacing=12),
             row(
                 self.lab,
-                label("Rerun the two papers’ simulations, or plan a study. No data needed.", "muted", wrap=False),
+                label("Plan a study, or try the methods on simulated cohorts. No data needed.", "muted", wrap=False),
                 None,
             ),
             self._recent,
             spacing=16,
         )
-        self.setLayout(column(scrolling(column(None, row(None, frame(content, width=860), None), None, margin=20))))
+        self.setLayout(centred(content, 860))
 
     def show_recent(self, paths: Sequence[Path]) -> None:
         clear(self._recent)
@@ -84,4 +90,6 @@ class Welcome(QFrame):
             text = label(f"LongSurv closed with unsaved work on {leftover.time:%d %B %Y at %H:%M}.", wrap=False)
             recover = button("Recover", partial(self.recover.emit, leftover), "primary")
             discard = button("Discard", partial(self.discard.emit, leftover))
-            fill(self._leftovers, [frame(row(text, None, recover, discard, margin=10), role="warning")])
+            fill(
+                self._leftovers, [frame(row(sign("warning"), text, None, recover, discard, margin=10), role="warning")]
+            )

@@ -6,13 +6,17 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QScrollArea,
+    QTabBar,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -28,6 +32,19 @@ def tip(text: str) -> str:
     return f"<p>{html.escape(text)}</p>" if text else ""
 
 
+def explain(widget: QWidget, text: str) -> None:
+    """In a tooltip, and in the status bar while the widget has the pointer or the focus."""
+    widget.setToolTip(tip(text))
+    widget.setStatusTip(text)
+
+
+def perform(action: Callable[[], object]) -> None:
+    """A button or a shortcut leaves the focus where it is, so whatever is being typed is entered first."""
+    if isinstance(typing := QApplication.focusWidget(), QLineEdit):
+        typing.editingFinished.emit()
+    action()
+
+
 def literal(text: str) -> str:
     """Buttons, tabs and menus take & for a mnemonic."""
     return text.replace("&", "&&")
@@ -39,7 +56,7 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     widget.setText(text)
     widget.setProperty("role", role)
     widget.setWordWrap(wrap)
-    if role in ("headline", "warning", "error", "note"):
+    if role in ("headline", "prose"):
         widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return widget
 
@@ -47,11 +64,12 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
 def button(text: str, action: Callable[[], object], role: str = "", hint: str = "") -> QPushButton:
     widget = QPushButton(literal(text))
     widget.setProperty("role", role)
-    widget.setAccessibleName(text)
-    widget.setToolTip(tip(hint))
+    explain(widget, hint)
+    # So that Enter presses it, as Space does.
+    widget.setAutoDefault(True)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.setCursor(Qt.CursorShape.PointingHandCursor)
-    widget.clicked.connect(lambda: action())
+    widget.clicked.connect(lambda: perform(action))
     return widget
 
 
@@ -115,19 +133,54 @@ def scrolling(layout: QLayout) -> QScrollArea:
     return area
 
 
+def tab_bar(name: str) -> QTabBar:
+    tabs = QTabBar()
+    tabs.setExpanding(False)
+    tabs.setAccessibleName(name)
+    for scroller in tabs.findChildren(QToolButton):
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return tabs
+
+
+def centred(content: QLayout, width: int) -> QLayout:
+    return column(scrolling(column(None, row(None, frame(content, width=width), None), None, None, margin=20)))
+
+
+def sidebar(content: QLayout, *below: Item, width: int = 350) -> QFrame:
+    panel = scrolling(column(content, None, margin=14))
+    panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return frame(column(panel, *below, spacing=0), "sidebar", width=width)
+
+
 class Fold(QWidget):
     """A heading that shows and hides its content."""
 
-    def __init__(self, title: str, content: QWidget, is_open: bool = False) -> None:
+    def __init__(self, title: str, content: QWidget, hint: str = "") -> None:
         super().__init__()
         self._title, self._content = title, content
-        self.heading = button(title, lambda: self.set_open(content.isHidden()), "fold")
+        self.heading = button(title, lambda: self.set_open(content.isHidden()), "fold", hint)
         self.setLayout(column(self.heading, content, spacing=4))
-        self.set_open(is_open)
+        self.set_open(False)
 
     def set_open(self, is_open: bool) -> None:
         self._content.setVisible(is_open)
         self.heading.setText(f"{'▾' if is_open else '▸'}  {literal(self._title)}")
+        self.heading.setAccessibleName(f"{self._title}, {'open' if is_open else 'closed'}")
+
+
+def sign(role: str) -> QLabel:
+    """What tells a warning, an error and a question apart, besides their colours."""
+    widget = label({"warning": "!", "error": "×", "question": "?"}[role], "sign", wrap=False)
+    widget.setAccessibleName(role.capitalize())
+    widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    widget.setFixedSize(16, 16)
+    return widget
+
+
+def callout(text: str, role: str, *below: Item) -> QFrame:
+    content = row(mark := sign(role), column(label(text, "prose"), *below, spacing=5), margin=(10, 8))
+    content.setAlignment(mark, Qt.AlignmentFlag.AlignTop)
+    return frame(content, role=role)
 
 
 class Notice(QFrame):
@@ -137,20 +190,23 @@ class Notice(QFrame):
 
     def __init__(self, role: str = "error") -> None:
         super().__init__()
-        self.setProperty("role", role)
-        self._label, self._answers = label(), column(spacing=4)
-        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setLayout(column(self._label, self._answers, margin=(10, 8), spacing=6))
+        self._role, self._text = role, ""
+        self._holder = column()
+        self.setLayout(self._holder)
         self.hide()
 
     def text(self) -> str:
-        return self._label.text()
+        return self._text
 
     def tell(self, problem: InputError | str | None) -> None:
-        self._label.setText(problem.text if isinstance(problem, InputError) else problem or "")
-        clear(self._answers)
-        if isinstance(problem, InputError):
-            for choice, words in problem.choices.items():
-                answer = button(words, partial(self.answered.emit, problem.option, choice))
-                self._answers.addLayout(row(answer, None))
-        self.setVisible(bool(problem))
+        problem = InputError(problem or "") if not isinstance(problem, InputError) else problem
+        if problem.text == self._text:
+            return
+        self._text, role = problem.text, "question" if problem.choices else self._role
+        answers = (
+            row(button(words, partial(self.answered.emit, problem.option, choice)), None)
+            for choice, words in problem.choices.items()
+        )
+        clear(self._holder)
+        self._holder.addWidget(callout(problem.text, role, *answers))
+        self.setVisible(bool(problem.text))

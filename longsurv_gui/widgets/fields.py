@@ -1,6 +1,6 @@
 """Editors with one interface: `get`, `put`, and an `edited` signal that only the user sets off."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -43,9 +43,9 @@ class Text(QLineEdit):
     def __init__(self, placeholder: str = "") -> None:
         super().__init__()
         self.setPlaceholderText(placeholder)
-        self.editingFinished.connect(self.commit)
+        self.editingFinished.connect(self._commit)
 
-    def commit(self) -> None:
+    def _commit(self) -> None:
         if self.isModified():
             self.setModified(False)
             self.edited.emit()
@@ -65,6 +65,7 @@ class Choice(QComboBox):
     def __init__(self, choices: Mapping[Any, str] | None = None) -> None:
         super().__init__()
         self._values: list[Any] = []
+        self._words: list[str] = []
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(6)
@@ -73,10 +74,12 @@ class Choice(QComboBox):
         self.activated.connect(self.edited)
 
     def offer(self, choices: Mapping[Any, str]) -> None:
+        if (list(choices), list(choices.values())) == (self._values, self._words):
+            return
         chosen = self.get()
-        self._values = list(choices)
+        self._values, self._words = list(choices), list(choices.values())
         self.clear()
-        self.addItems(list(choices.values()))
+        self.addItems(self._words)
         self.put(chosen)
 
     def get(self) -> Any:
@@ -89,23 +92,32 @@ class Choice(QComboBox):
         if value in self._values and isinstance(model := self.model(), QStandardItemModel):
             model.item(self._values.index(value)).setEnabled(allowed)
 
+    def showPopup(self) -> None:
+        longest = max(self._words, key=len, default="")
+        self.view().setMinimumWidth(min(self.fontMetrics().horizontalAdvance(longest) + 40, 600))
+        super().showPopup()
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         # Scrolling a panel must not change the setting that passes under the pointer.
         event.ignore()
 
 
 class _Ticks(QListWidget):
-    """The whole row toggles, not only its box."""
+    """The whole row toggles, not only its box. Typing goes to the search."""
 
     toggled = Signal(QListWidgetItem)
 
-    def __init__(self) -> None:
+    def __init__(self, search: QLineEdit) -> None:
         super().__init__()
+        self._search = search
+        self.setUniformItemSizes(True)
         self.itemClicked.connect(self.toggled)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return) and self.currentItem():
             self.toggled.emit(self.currentItem())
+        elif event.key() == Qt.Key.Key_Backspace or (event.text() and event.text().isprintable()):
+            self._search.event(event)
         else:
             super().keyPressEvent(event)
 
@@ -117,50 +129,57 @@ class Several(QPushButton):
 
     def __init__(self, placeholder: str = "None") -> None:
         super().__init__()
-        self._placeholder, self._names, self._chosen = placeholder, list[str](), list[str]()
+        self._placeholder, self._words, self._chosen = placeholder, dict[str, str](), list[str]()
+        self._listed: list[str] = []
+        self._ticks: _Ticks | None = None
         self.setProperty("role", "field")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self._search, self._list = Text("Search"), _Ticks()
-        self._search.setAccessibleName("Search")
-        self._search.textChanged.connect(self._fill)
-        self._list.setAccessibleName("Choices")
-        self._list.toggled.connect(lambda item: self.flip(item.text()))
-        self._menu = QMenu(self)
-        holder = QWidgetAction(self._menu)
-        holder.setDefaultWidget(frame(column(self._search, self._list, margin=6, spacing=4)))
-        self._menu.addAction(holder)
         self.clicked.connect(self._open)
 
     def _open(self) -> None:
-        self._search.clear()
-        self._fill()
-        self._list.setFixedSize(max(self.width() - 14, 220), min(max(self._list.count(), 3), 12) * 25)
-        self._menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
-        self._list.setFocus()
+        menu, search = QMenu(self), Text("Type to search; Space ticks, Esc closes")
+        search.setAccessibleName("Search")
+        search.textChanged.connect(self._fill)
+        self._ticks = ticks = _Ticks(search)
+        ticks.setAccessibleName(self.accessibleName())
+        ticks.toggled.connect(lambda item: self.flip(self._listed[ticks.row(item)]))
+        self._fill("")
+        ticks.setFixedSize(max(self.width() - 14, 270), min(max(ticks.count(), 3), 12) * 25)
+        holder = QWidgetAction(menu)
+        holder.setDefaultWidget(frame(column(search, ticks, margin=6, spacing=4)))
+        menu.addAction(holder)
+        menu.aboutToHide.connect(lambda: setattr(self, "_ticks", None))
+        menu.aboutToHide.connect(menu.deleteLater)
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        ticks.setFocus()
 
-    def _fill(self) -> None:
-        self._list.clear()
-        for name in dict.fromkeys([*self._names, *self._chosen]):
-            if self._search.text().casefold() in name.casefold():
-                item = QListWidgetItem(name, self._list)
+    def _fill(self, search: str) -> None:
+        if self._ticks is not None:
+            words = {name: name for name in self._chosen if name not in self._words} | self._words
+            self._listed = [name for name, text in words.items() if search.casefold() in text.casefold()]
+            self._ticks.clear()
+            for name in self._listed:
+                item = QListWidgetItem(words[name], self._ticks)
                 item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
-        self._show_chosen()
+            self._ticks.setCurrentRow(0)
+            self._show_chosen()
 
     def _show_chosen(self) -> None:
-        for item in map(self._list.item, range(self._list.count())):
-            item.setCheckState(Qt.CheckState.Checked if item.text() in self._chosen else Qt.CheckState.Unchecked)
-        text = ", ".join(self._chosen) or self._placeholder
+        if self._ticks is not None:
+            for place, name in enumerate(self._listed):
+                state = Qt.CheckState.Checked if name in self._chosen else Qt.CheckState.Unchecked
+                self._ticks.item(place).setCheckState(state)
+        text = ", ".join(self._words.get(name, name) for name in self._chosen) or self._placeholder
         self.setText(literal(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width() - 36)))
         self.setAccessibleDescription(text)
-        if self._chosen:
-            self.setToolTip(tip(text))
+        self.setToolTip(tip(text if self._chosen else self.statusTip()))
 
     def flip(self, name: str) -> None:
         self.put([other for other in self._chosen if other != name] if name in self._chosen else [*self._chosen, name])
         self.edited.emit()
 
-    def offer(self, names: Iterable[str]) -> None:
-        self._names = list(names)
+    def offer(self, choices: Mapping[str, str]) -> None:
+        self._words = dict(choices)
 
     def get(self) -> tuple[str, ...] | None:
         return tuple(self._chosen) or None

@@ -8,7 +8,7 @@ from longsurv.model.analysis import Presentation
 from longsurv.model.errors import InputError
 from longsurv.model.report import Figure
 from longsurv_gui.widgets.basics import Notice, button, column, label, row, scrolling
-from longsurv_gui.widgets.fields import Choice, Text
+from longsurv_gui.widgets.fields import Text
 from longsurv_gui.widgets.form import Form
 
 
@@ -19,10 +19,10 @@ class FigureDialog(QDialog):
         self.presentation, self.wants_file, self._figure = presentation, False, figure
         self.texts: dict[str, Text] = {}
         figure.reworded(self._offer)
-        formats = Choice({kind: kind.upper() for kind in ("pdf", "svg", "png", "tiff")})
-        self.form, self._notice = Form(Presentation, ["figure_format", "dpi"], figure_format=formats), Notice()
+        self.form, self._notice = Form(Presentation, ["figure_format", "dpi"]), Notice()
         self.form.put(dict(presentation))
         self.save = button("Save the figure…", lambda: self._finish(True), "primary")
+        self.save.setDefault(True)
         actions = row(None, button("Cancel", self.reject), button("Apply", lambda: self._finish(False)), self.save)
         advice = label(
             "Clear a line to get its original back. The data behind the figure are saved beside it.", "small"

@@ -4,20 +4,50 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFormLayout, QLabel, QWidget
 
+from longsurv.model.analysis import FIGURE_FORMATS
 from longsurv.model.options import Declaration, Options, as_text, declarations
-from longsurv_gui.widgets.basics import label, tip
+from longsurv_gui.widgets.basics import explain, label
 from longsurv_gui.widgets.fields import Choice, Field, Several, Switch, Text
 
+# For the choices whose own names say too little.
+_WORDS = {
+    "limit": "The limit itself",
+    "half": "Half the limit",
+    "root-two": "The limit divided by √2",
+    "missing": "Count them as missing",
+    "fill-down": "Take the ID above",
+    "exclude": "Leave those people out",
+    "censored": "Count them as censored",
+    "first-event": "Take the first event",
+    "drop-visits": "Leave those visits out",
+    "average": "Average them",
+    "first": "Keep the first",
+    "last": "Keep the last",
+    "latest": "The latest value",
+    "last-visit": "The last visit alone",
+    "effects": "Own level and slope",
+    "current": "Current value and slope",
+    "unit": "Per unit",
+    "sd": "Per SD",
+    "stanli": "stanli (built in)",
+    "cmdstan": "CmdStan",
+    "default": "Unit-free",
+    "gao": "As in Gao et al.",
+    **{kind: kind.upper() for kind in FIGURE_FORMATS},
+}
 
-def field_for(declared: Declaration) -> Field:
+
+def _field_for(declared: Declaration) -> Field:
     if declared.kind == "switch":
         return Switch(declared.title)
     if declared.kind == "choice":
         unset = {None: "Automatic"} if declared.default is None else {}
-        return Choice({**unset, **{choice: choice.replace("-", " ").capitalize() for choice in declared.choices}})
+        return Choice(
+            {**unset, **{key: _WORDS.get(key, key.replace("-", " ").capitalize()) for key in declared.choices}}
+        )
     return Text(as_text(declared.default) if not declared.required and declared.default else "")
 
 
@@ -30,27 +60,36 @@ class Form(QWidget):
         super().__init__()
         self._declared = declarations(options)
         self.fields: dict[str, Field] = {}
+        self._captions: dict[str, QLabel] = {}
         self._layout = QFormLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setVerticalSpacing(6)
         self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name in names:
             declared = self._declared[name]
-            field = self.fields[name] = special[name] if name in special else field_for(declared)
-            field.setAccessibleName(declared.title)
-            field.setToolTip(tip(declared.description))
+            field = self.fields[name] = special[name] if name in special else _field_for(declared)
             field.edited.connect(partial(self._edit, name))
-            if isinstance(field, Switch):
-                self._layout.addRow(field)
-            else:
-                title = label(declared.title, wrap=False)
-                title.setToolTip(field.toolTip())
-                self._layout.addRow(title, field)
+            self.insert(-1, declared.title, field, declared.description)
 
-    def insert(self, place: int, title: str, field: Field) -> None:
-        """A field that its owner looks after."""
+    def insert(self, place: int, title: str, field: Field, description: str) -> None:
+        """A field that its owner looks after; -1 is the end."""
         field.setAccessibleName(title)
-        self._layout.insertRow(place, label(title, wrap=False), field)
+        explain(field, description)
+        if isinstance(field, Switch):
+            self._layout.insertRow(place, field)
+        else:
+            words = label(title, "field", wrap=False)
+            explain(words, description)
+            self._layout.insertRow(place, words, field)
+
+    def caption(self, name: str, text: str | None = None) -> None:
+        """Words under a field; by default, its description."""
+        if name not in self._captions:
+            self._captions[name] = label(role="caption")
+            self._captions[name].setAlignment(Qt.AlignmentFlag.AlignTop)
+            place: int = self._layout.getWidgetPosition(self.fields[name])[0]  # type: ignore[index]
+            self._layout.insertRow(place + 1, "", self._captions[name])
+        self._captions[name].setText(self._declared[name].description if text is None else text)
 
     def _edit(self, name: str) -> None:
         self.edited.emit({name: self.value(name)})
@@ -66,22 +105,24 @@ class Form(QWidget):
             means_none = value == () and declared.default is None and isinstance(field, Text)
             field.put("none" if means_none else value)
 
-    def offer(self, name: str, names: Iterable[str], blank: str | None = None) -> None:
+    def offer(self, name: str, names: Iterable[str] | Mapping[str, str], blank: str | None = None) -> None:
         """The columns or levels that a field chooses from; `blank` is the words for choosing none."""
         field = self.fields[name]
+        words = dict(names) if isinstance(names, Mapping) else {text: text for text in names}
         if isinstance(field, Several):
-            field.offer(names)
+            field.offer(words)
         elif isinstance(field, Choice):
-            field.offer({**({None: blank} if blank else {}), **{text: text for text in names}})
+            field.offer({**({None: blank} if blank else {}), **words})
 
     def hint(self, hints: Mapping[str, str]) -> None:
         """What blank fields come to."""
         for name, field in self.fields.items():
             if name in hints and isinstance(field, Text):
                 field.setPlaceholderText(hints[name])
-                field.setToolTip(tip(f"{self._declared[name].description} Here: {hints[name]}."))
+                explain(field, f"{self._declared[name].description} If blank: {hints[name]}.")
 
     def show_only(self, names: Iterable[str]) -> None:
         names = set(names)
-        for name, field in self.fields.items():
-            self._layout.setRowVisible(field, name in names)
+        for name, widget in (*self.fields.items(), *self._captions.items()):
+            if self._layout.isRowVisible(widget) != (name in names):
+                self._layout.setRowVisible(widget, name in names)

@@ -1,44 +1,76 @@
-"""Draws a figure's primitives with pyqtgraph."""
+"""Draws a figure's primitives with pyqtgraph. Titles and legends are labels, which wrap and never cover the data."""
 
+import base64
 import html
+from collections.abc import Iterator
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QGraphicsPathItem
+from pyqtgraph.graphicsItems.ScatterPlotItem import drawSymbol
+from PySide6.QtCore import QBuffer, QPointF, Qt
+from PySide6.QtGui import QImage, QPainter, QPen, QWheelEvent
+from PySide6.QtWidgets import QGraphicsPathItem, QGridLayout, QLabel, QSizePolicy, QWidget
 
-from longsurv.model.report import Axis, Band, Figure, Labels, Line, Mark, Panel
+from longsurv.model.report import Axis, Band, Figure, Labels, Line, Mark, Panel, Points
 from longsurv_gui import theme
+from longsurv_gui.widgets.basics import clear, label
 
 _PIXELS_PER_INCH = 96
-_SYMBOLS = {"circle": "o", "square": "s", "cross": "x"}
-_CORNERS = {"upper left": (0, 0), "upper right": (1, 0), "lower left": (0, 1), "lower right": (1, 1)}
+_BELOW_AXIS = 46
+_SYMBOLS = {"circle": "o", "square": "s", "cross": "x", "triangle": "t1", "diamond": "d", "wedge": "t", "star": "star"}
+_SAMPLE_WIDTH = 30
 
 
-def _draw(plot: pg.PlotItem, mark: Mark) -> pg.GraphicsObject:
-    """Returns what stands for the mark in the legend."""
+def _pen(line: Line) -> QPen:
+    pen: QPen = pg.mkPen(theme.colour(line.colour, line.opacity), width=line.width, dash=line.dashes or None)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+    return pen
+
+
+def _items(mark: Mark) -> Iterator[pg.GraphicsObject]:
     if isinstance(mark, Band):
-        colour = theme.colour(mark.colour, mark.opacity)
         area = QGraphicsPathItem(pg.arrayToQPath(np.append(mark.x, mark.x[::-1]), np.append(mark.low, mark.high[::-1])))
         area.setPen(pg.mkPen(None))
-        area.setBrush(colour)
-        plot.addItem(area)
-        return pg.PlotCurveItem(pen=pg.mkPen(colour, width=9))
-    if isinstance(mark, Labels):
+        area.setBrush(theme.colour(mark.colour, mark.opacity))
+        yield area
+    elif isinstance(mark, Labels):
         for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
-            plot.addItem(item := pg.TextItem(text, theme.colour(mark.colour), anchor=(0.5, 0.5)))
+            item = pg.TextItem(text, theme.colour(mark.colour), anchor=(0.5, 0.5))
             item.setPos(x, y)
-        return item
-    if isinstance(mark, Line):
-        style = Qt.PenStyle.DashLine if mark.dashed else Qt.PenStyle.SolidLine
-        pen = pg.mkPen(theme.colour(mark.colour, mark.opacity), width=mark.width, style=style)
-        item = pg.PlotCurveItem(mark.x, mark.y, pen=pen, connect="finite", antialias=True)
-    else:
+            yield item
+    elif isinstance(mark, Line):
+        yield pg.PlotCurveItem(mark.x, mark.y, pen=_pen(mark), connect="finite", antialias=True)
+    elif (known := np.isfinite(mark.x + mark.y)).any():
         brush, symbol = theme.colour(mark.colour), _SYMBOLS[mark.shape]
-        item = pg.ScatterPlotItem(mark.x, mark.y, symbol=symbol, size=mark.size, brush=brush, pen=None, antialias=True)
-    plot.addItem(item)
-    return item
+        yield pg.ScatterPlotItem(
+            mark.x[known], mark.y[known], symbol=symbol, size=mark.size, brush=brush, pen=None, antialias=True
+        )
+
+
+def _legend_entry(mark: Mark, legend: QLabel) -> str:
+    """As one image, so that a line never breaks between a sample and its words."""
+    width, height, sharpness = _SAMPLE_WIDTH, legend.fontMetrics().height(), legend.devicePixelRatio()
+    whole = width + legend.fontMetrics().horizontalAdvance(mark.label) + 16
+    image = QImage(round(whole * sharpness), round(height * sharpness), QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.scale(sharpness, sharpness)
+        painter.setFont(legend.font())
+        painter.setPen(theme.colour("ink"))
+        painter.drawText(width + 5, legend.fontMetrics().ascent(), mark.label)
+        if isinstance(mark, Band):
+            painter.fillRect(0, 2, width, height - 4, theme.colour(mark.colour, mark.opacity))
+        elif isinstance(mark, Line):
+            (pen := _pen(mark)).setCosmetic(False)
+            painter.setPen(pen)
+            painter.drawLine(QPointF(0, height / 2), QPointF(width, height / 2))
+        elif isinstance(mark, Points):
+            painter.translate(width - height / 2, height / 2)
+            drawSymbol(painter, _SYMBOLS[mark.shape], mark.size, pg.mkPen(None), theme.colour(mark.colour))
+    image.save(content := QBuffer(), "PNG")  # type: ignore[call-overload]
+    source = f"data:image/png;base64,{base64.b64encode(content.data().data()).decode()}"
+    return f'<img src="{source}" width="{whole}" height="{height}">'
 
 
 def _set_axis(item: pg.AxisItem, axis: Axis) -> None:
@@ -50,55 +82,78 @@ def _set_axis(item: pg.AxisItem, axis: Axis) -> None:
     item.setTicks([list(axis.labelled_ticks().items())])
 
 
-class FigureView(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+class _Plot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(enableMenu=False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.plotItem.setMouseEnabled(False, False)
+        self.plotItem.hideButtons()
+        self.plotItem.disableAutoRange()
+        # Room for the ticks' labels at the ends of the axes.
+        self.plotItem.layout.setContentsMargins(0, 8, 16, 0)
+
+    def show_panel(self, panel: Panel) -> Iterator[None]:
+        plot = self.plotItem
         self.setBackground(theme.colours["surface"])
-        self.ci.setSpacing(14)
-        self._plots: list[pg.PlotItem] = []
-        self._columns = 0
-
-    def show_figure(self, figure: Figure) -> None:
-        """Panels are reused where they can be, which makes a redraw several times quicker."""
-        self.setAccessibleName(figure.title)
-        if (len(self._plots), self._columns) != (len(figure.panels), figure.columns):
-            self._columns = figure.columns
-            self.clear()
-            self._plots = [self._add_plot(*divmod(place, figure.columns)) for place in range(len(figure.panels))]
-        for plot, panel in zip(self._plots, figure.panels, strict=True):
-            self._show_panel(plot, panel)
-        self.setFixedHeight(round(-(-len(figure.panels) // figure.columns) * figure.panel_height * _PIXELS_PER_INCH))
-
-    def _add_plot(self, row: int, column: int) -> pg.PlotItem:
-        plot = self.addPlot(row, column, enableMenu=False)
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
-        plot.disableAutoRange()
-        plot.addLegend(labelTextColor=theme.colours["ink"], labelTextSize="8.5pt", verSpacing=-6)
-        self.ci.layout.setColumnStretchFactor(column, 1)
-        return plot
-
-    def _show_panel(self, plot: pg.PlotItem, panel: Panel) -> None:
+        self.setAccessibleName(f"Plot of {panel.y.label or panel.title} against {panel.x.label or 'its values'}")
         plot.clear()
-        plot.legend.clear()
-        plot.setTitle(
-            f"<b>{html.escape(panel.title)}</b>" if panel.title else None, color=theme.colours["ink"], size="10pt"
-        )
-        for mark in panel.marks:
-            sample = _draw(plot, mark)
-            if mark.label:
-                plot.legend.addItem(sample, html.escape(mark.label))
-        corner = _CORNERS[panel.legend]
-        plot.legend.anchor(corner, corner)
         _set_axis(plot.getAxis("bottom"), panel.x)
         _set_axis(plot.getAxis("left"), panel.y)
         widest = max(map(self.fontMetrics().horizontalAdvance, panel.y.labelled_ticks().values()), default=0)
         plot.getAxis("left").setWidth(widest + (36 if panel.y.label else 14))
-        plot.getAxis("bottom").setHeight(46)
+        plot.getAxis("bottom").setHeight(_BELOW_AXIS if panel.x.label else 26)
         for side in ("left", "bottom"):
             plot.showAxis(side, not panel.bare)
         plot.setRange(xRange=panel.x.limits, yRange=panel.y.limits, padding=0)
+        for mark in panel.marks:
+            for item in _items(mark):
+                plot.addItem(item, ignoreBounds=True)
+                yield
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+class FigureView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 4, 0, 4)
+        self._grid.setSpacing(0)
+        self._cells: list[tuple[QLabel, _Plot, QLabel]] = []
+        self._shape = 0, 0
+
+    def show_figure(self, figure: Figure) -> Iterator[None]:
+        """In steps. Panels are reused where they can be, which makes a redraw several times quicker."""
+        self.setAccessibleName(figure.title)
+        if self._shape != (shape := (len(figure.panels), figure.columns)):
+            self._shape, self._cells = shape, []
+            clear(self._grid)
+            for column in range(max(self._grid.columnCount(), figure.columns)):
+                self._grid.setColumnStretch(column, int(column < min(shape)))
+        for place, panel in enumerate(figure.told_apart().panels):
+            if place == len(self._cells):
+                self._add_cell(*divmod(place, figure.columns))
+            title, plot, legend = self._cells[place]
+            title.setText(panel.title)
+            title.setVisible(bool(panel.title))
+            legend.ensurePolished()
+            entries = [_legend_entry(mark, legend) for mark in panel.marks if mark.label]
+            legend.setText(" ".join(entries))
+            legend.setAccessibleName(", ".join(mark.label for mark in panel.marks if mark.label))
+            legend.setVisible(bool(entries))
+            needed = self.fontMetrics().horizontalAdvance(panel.y.label) + _BELOW_AXIS + 24
+            plot.setFixedHeight(max(round(figure.panel_height * _PIXELS_PER_INCH) - 20, min(needed, 400)))
+            yield from plot.show_panel(panel)
+
+    def _add_cell(self, row: int, column: int) -> None:
+        title, legend = label(role="strong"), label(role="legend")
+        cell = title, _Plot(), legend
+        legend.setTextFormat(Qt.TextFormat.RichText)
+        for text, edge in ((title, Qt.AlignmentFlag.AlignBottom), (legend, Qt.AlignmentFlag.AlignTop)):
+            text.setAlignment(Qt.AlignmentFlag.AlignHCenter | edge)
+            text.setMinimumWidth(1)
+        for line, widget in enumerate(list[QWidget](cell)):
+            self._grid.addWidget(widget, len(cell) * row + line, column)
+        self._cells.append(cell)

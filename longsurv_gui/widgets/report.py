@@ -3,14 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from longsurv.model.fit import Message
 from longsurv.model.report import Block, Data, Figure, Headline, Table
-from longsurv_gui.widgets.basics import Item, button, clear, column, discard, frame, label, row, scrolling
+from longsurv_gui.widgets.basics import Item, button, callout, clear, column, discard, frame, label, row, scrolling
+from longsurv_gui.widgets.gradual import Gradual
 from longsurv_gui.widgets.plots import FigureView
-from longsurv_gui.widgets.tables import DataView, TableView, copy_block
+from longsurv_gui.widgets.tables import DataView, TableView
+
+_PATIENCE = 300
+"""In milliseconds."""
+_LONGEST_REMARK = 400
+"""A longer message is a paragraph for a paper."""
 
 
 def _titled(title: QLabel, action: Item, *body: Item) -> QLayout:
@@ -19,88 +26,104 @@ def _titled(title: QLabel, action: Item, *body: Item) -> QLayout:
     return column(heading, *body, spacing=3)
 
 
+def _action(text: str, subject: str, action: Callable[[], object]) -> QWidget:
+    link = button(text, action, "link")
+    link.setAccessibleName(f"{text.rstrip('…')}: {subject}")
+    return link
+
+
+def _message(message: Message) -> QWidget:
+    if message.level != "note":
+        return callout(message.text, message.level)
+    if len(message.text) <= _LONGEST_REMARK:
+        return label(message.text, "prose")
+    copy = _action("Copy", "this text", partial(QGuiApplication.clipboard().setText, message.text))
+    return frame(_titled(label(), copy, label(message.text, "prose")))
+
+
 def _widget(block: Headline | Message | Table | Data) -> QWidget:
     if isinstance(block, Headline):
         return label(block.text, "headline")
     if isinstance(block, Message):
-        return label(block.text, block.level)
-    copy = button("Copy", partial(copy_block, block), "link", "Copy this table to the clipboard.")
+        return _message(block)
     body = TableView(block) if isinstance(block, Table) else _data_view(block)
+    copy = _action("Copy", block.title, body.copy_all)
     return frame(_titled(label(block.title, "title"), copy, body, *(label(note, "small") for note in block.notes)))
-
-
-class _FigureBlock(QWidget):
-    def __init__(self, figure: Figure, on_figure: Callable[[Figure], object] | None) -> None:
-        super().__init__()
-        self._figure, self._title, self._view, self._notes = (
-            figure,
-            label(role="title"),
-            FigureView(),
-            label(role="small"),
-        )
-        edit = on_figure and button(
-            "Edit or save…", lambda: on_figure(self._figure), "link", "Its wording, and a file."
-        )
-        self.setLayout(_titled(self._title, edit or None, self._view, self._notes))
-        self.show_figure(figure)
-
-    def show_figure(self, figure: Figure) -> None:
-        self._figure = figure
-        self._title.setText(figure.title)
-        self._notes.setText(" ".join(figure.notes))
-        self._view.show_figure(figure)
 
 
 def _data_view(data: Data) -> DataView:
     view = DataView(data.title)
     view.show_data(data)
-    view.setFixedHeight(min(len(data), 17) * view.verticalHeader().defaultSectionSize() + 48)
+    view.setFixedHeight(min(len(data), 19) * view.verticalHeader().defaultSectionSize() + 48)
     return view
 
 
-class ReportView(QWidget):
-    """Adds one block per turn of the event loop, so that a long report never holds up the window."""
+class _FigureBlock(QWidget):
+    def __init__(self, figure: Figure, on_figure: Callable[[Figure], object] | None) -> None:
+        super().__init__()
+        self._figure, self._view = figure, FigureView()
+        self._title, self._notes = label(role="title"), label(role="small")
+        self._edit = button("Edit or save…", lambda: on_figure(self._figure), "link") if on_figure else None
+        self.setLayout(_titled(self._title, self._edit, self._view, self._notes))
 
+    def show_figure(self, figure: Figure) -> Iterator[None]:
+        self._figure = figure
+        self._title.setText(figure.title)
+        self._notes.setText(" ".join(figure.notes))
+        if self._edit:
+            self._edit.setAccessibleName(f"Edit or save: {figure.title}")
+        return self._view.show_figure(figure)
+
+
+class ReportView(QWidget):
     def __init__(self, on_figure: Callable[[Figure], object] | None = None) -> None:
         super().__init__()
         self._on_figure = on_figure
         self.blocks: tuple[Block, ...] = ()
         self._layout = column(spacing=14)
-        self._area = scrolling(column(self._layout, None, margin=(20, 14)))
+        self._area = scrolling(column(self._layout, None, margin=(18, 12)))
+        # So that the arrow keys can scroll a page that has no controls.
+        self._area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._area.setObjectName("report")
+        self._area.setAccessibleName("Report")
         self.setLayout(column(self._area))
-        self._pending: Iterator[tuple[int, Block]] = iter(())
-        self._timer = QTimer(self, interval=0)
-        self._timer.timeout.connect(self._add_next)
+        self._drawing = Gradual(self)
+        self._waiting_for = ""
+        self._waiting = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._waiting.timeout.connect(lambda: self.show_blocks([Message(self._waiting_for)]))
 
     @property
     def is_drawn(self) -> bool:
-        return not self._timer.isActive()
+        return not self._drawing.isActive()
+
+    def show_waiting(self, text: str = "Preparing…") -> None:
+        """Unless new blocks come at once, says so in place of the old ones."""
+        self._waiting_for = text
+        self._waiting.start()
 
     def show_blocks(self, blocks: Iterable[Block], keep_place: bool = False) -> None:
+        self._waiting.stop()
         self.blocks = tuple(blocks)
-        self._pending = enumerate(self.blocks)
         if not keep_place:
             clear(self._layout)
             self._area.verticalScrollBar().setValue(0)
-        self._timer.start()
+        self._drawing.run(self._draw())
 
-    def _add_next(self) -> None:
+    def _draw(self) -> Iterator[None]:
         """A block takes the place of the one before it, so that a page that changes does not flicker."""
-        place, block = next(self._pending, (len(self.blocks), None))
-        old = (item := self._layout.itemAt(place)) and item.widget()
-        if block is None:
-            clear(self._layout, place)
-            self._timer.stop()
-        elif isinstance(block, Figure) and isinstance(old, _FigureBlock):
-            old.show_figure(block)
-        else:
-            self._layout.insertWidget(
-                place, _FigureBlock(block, self._on_figure) if isinstance(block, Figure) else _widget(block)
-            )
-            if old:
-                discard(self._layout, place + 1)
+        for place, block in enumerate(self.blocks):
+            widget = old = (item := self._layout.itemAt(place)) and item.widget()
+            if not (isinstance(block, Figure) and isinstance(old, _FigureBlock)):
+                widget = _FigureBlock(block, self._on_figure) if isinstance(block, Figure) else _widget(block)
+                self._layout.insertWidget(place, widget)
+                if old:
+                    discard(self._layout, place + 1)
+            if isinstance(block, Figure) and isinstance(widget, _FigureBlock):
+                yield from widget.show_figure(block)
+            yield
+        clear(self._layout, len(self.blocks))
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.StyleChange and self.blocks:
-            self.show_blocks(self.blocks)
+            self.show_blocks(self.blocks, keep_place=True)

@@ -1,54 +1,37 @@
-"""Tables on screen and on the clipboard."""
+"""Tables on screen."""
 
-import csv
-import html
-import io
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QFont, QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QFont, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
-from longsurv.model.report import Cell, Data, Table, inert
+from longsurv.model.report import Data, Table
 from longsurv_gui import theme
+from longsurv_gui.widgets.clipboard import copy_rows
 
 Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
+_DISPLAY, _BACKGROUND = Qt.ItemDataRole.DisplayRole.value, Qt.ItemDataRole.BackgroundRole.value
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _PADDING = 16
 _WIDEST_TEXT = 420
-_MOST_CELLS_AS_HTML = 20_000
+_COLUMNS_MEASURED = 60
 
 
-def copy_rows(rows: Sequence[Sequence[Cell]]) -> None:
-    """As tab-separated text for spreadsheets, and as a table for word processors."""
-    cells = [[inert(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row] for row in rows]
-    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(cells)
-    content = QMimeData()
-    content.setText(text.getvalue())
-    if sum(map(len, cells)) < _MOST_CELLS_AS_HTML:
-        lines = ("".join(f"<td>{html.escape('' if cell is None else str(cell))}</td>" for cell in row) for row in cells)
-        content.setHtml(f'<meta charset="utf-8"><table>{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
-    QGuiApplication.clipboard().setMimeData(content)
-
-
-def copy_block(block: Table | Data) -> None:
-    if isinstance(block, Data):
-        copy_rows([list(block.columns), *block.rows()])
-    else:
-        copy_rows([block.header, *(row.cells for row in block.rows), *((note,) for note in block.notes)])
-
-
-def _copies_selection(view: QTableView, event: QKeyEvent) -> bool:
+def _copies(view: "TableView | DataView", event: QKeyEvent) -> bool:
+    """The selection, or else the whole table."""
     if not event.matches(QKeySequence.StandardKey.Copy):
         return False
-    rows: dict[int, list[Cell]] = {}
-    for index in sorted(view.selectionModel().selectedIndexes(), key=lambda index: (index.row(), index.column())):
-        rows.setdefault(index.row(), []).append(index.data())
-    copy_rows(list(rows.values()))
+    if (selection := view.selectionModel().selection()).isEmpty():
+        view.copy_all()
+    else:
+        area = selection.at(0)
+        view.copy_part(slice(area.top(), area.bottom() + 1), slice(area.left(), area.right() + 1))
     return True
 
 
@@ -56,6 +39,8 @@ def _read_only(view: QTableView, name: str) -> None:
     view.setAccessibleName(name)
     view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
     view.setTabKeyNavigation(False)
+    view.setSelectionMode(QAbstractItemView.SelectionMode.ContiguousSelection)
+    view.setCornerButtonEnabled(False)
     view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
     view.horizontalHeader().setHighlightSections(False)
 
@@ -80,6 +65,13 @@ class TableView(QTableWidget):
             if row.style == "heading" and len(table.header) > 1:
                 self.setSpan(number, 0, 1, len(table.header))
         self._wanted = [self._width_of(place) for place in range(len(table.header))]
+
+    def copy_all(self) -> None:
+        table = self._table
+        copy_rows([table.header, *(row.cells for row in table.rows), *((note,) for note in table.notes)])
+
+    def copy_part(self, rows: slice, columns: slice) -> None:
+        copy_rows([row.cells[columns] for row in self._table.rows[rows]])
 
     def _item(self, text: str, place: int, style: str) -> QTableWidgetItem:
         item = QTableWidgetItem(text)
@@ -106,7 +98,7 @@ class TableView(QTableWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        spare, words = self.width() - sum(self._wanted), self._table.text_columns
+        spare, words = self.viewport().width() - sum(self._wanted), self._table.text_columns
         squeezable = sum(self._wanted[:words])
         for place, wanted in enumerate(self._wanted):
             if spare >= 0:
@@ -121,17 +113,20 @@ class TableView(QTableWidget):
                 for place, text in enumerate(row.cells[:words])
             )
             self.setRowHeight(number, max(line + 8, self.sizeHintForRow(number) + 6 if wraps else 0))
-        bar = self.horizontalScrollBar().sizeHint().height() * (self.horizontalHeader().length() > self.width())
+        bar = self.horizontalScrollBar().sizeHint().height() * (
+            self.horizontalHeader().length() > self.viewport().width()
+        )
         self.setFixedHeight(self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + bar + 2)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not _copies_selection(self, event):
+        if not _copies(self, event):
             super().keyPressEvent(event)
 
 
 class _Columns(QAbstractTableModel):
-    def __init__(self, data: Data, numbers: Sequence[int] | None, parent: QTableView) -> None:
+    def __init__(self, data: Data, numbers: Sequence[int] | None, marked: Collection[str], parent: QTableView) -> None:
         super().__init__(parent)
+        self._marked = marked
         self._titles, self._columns = list(data.columns), list(data.columns.values())
         self._numbers = numbers or range(1, len(data) + 1)
 
@@ -141,16 +136,18 @@ class _Columns(QAbstractTableModel):
     def columnCount(self, parent: Index = _TOP) -> int:
         return len(self._columns)
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole:
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role == _BACKGROUND and self._titles[index.column()] in self._marked:
+            return theme.colour("tint")
+        if role != _DISPLAY:
             return None
         cell = self._columns[index.column()][index.row()]
         if isinstance(cell, float):
             return f"{cell:.5g}" if math.isfinite(cell) else ""
         return "" if cell is None else str(cell)
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role != _DISPLAY:
             return None
         return self._titles[section] if orientation == Qt.Orientation.Horizontal else str(self._numbers[section])
 
@@ -166,16 +163,26 @@ class DataView(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setDefaultAlignment(_LEFT)
 
-    def show_data(self, data: Data, numbers: Sequence[int] | None = None) -> None:
-        old, model = self.model(), _Columns(data, numbers, self)
+    def show_data(self, data: Data, numbers: Sequence[int] | None = None, marked: Collection[str] = ()) -> None:
+        """`numbers` are the rows' own, and the `marked` columns are tinted."""
+        old, model = self.model(), _Columns(data, numbers, marked, self)
+        self._data = data
         self.setModel(model)
         if old:
             old.deleteLater()
-        for place, title in enumerate(data.columns):
-            cells = [model.data(model.index(number, place)) for number in range(min(len(data), 12))]
-            widest = max(map(self.fontMetrics().horizontalAdvance, [*title.split("\n"), *cells]))
+        for place, title in enumerate(list(data.columns)[:_COLUMNS_MEASURED]):
+            cells = [model.data(model.index(number, place)) for number in range(min(len(data), 30))]
+            widest = max(
+                map(self.fontMetrics().horizontalAdvance, [*title.split("\n"), max(cells, key=len, default="")])
+            )
             self.setColumnWidth(place, min(int(1.08 * widest) + _PADDING + 4, 260))
 
+    def copy_all(self) -> None:
+        copy_rows(chain([list(self._data.columns)], self._data.rows()))
+
+    def copy_part(self, rows: slice, columns: slice) -> None:
+        copy_rows(Data("", {title: cells[rows] for title, cells in list(self._data.columns.items())[columns]}).rows())
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not _copies_selection(self, event):
+        if not _copies(self, event):
             super().keyPressEvent(event)

@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QStackedWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit, QStackedWidget
 
 from longsurv.model.errors import InputError
 from longsurv.model.project import Project
@@ -13,11 +14,16 @@ from longsurv.model.source import Source
 from longsurv_gui.document import Document
 from longsurv_gui.engine.engine import Engine
 from longsurv_gui.pages.review import Review
+from longsurv_gui.widgets import focus
 from longsurv_gui.widgets.basics import Notice, button, column, frame, label, row
+from longsurv_gui.wizard.columns_step import ColumnsStep
 from longsurv_gui.wizard.draft import Draft
-from longsurv_gui.wizard.steps import ColumnsStep, FileStep, OutcomeStep, Step
+from longsurv_gui.wizard.file_step import FileStep
+from longsurv_gui.wizard.outcome_step import OutcomeStep
+from longsurv_gui.wizard.step import Step
 
 _TITLES = ("File", "Columns", "Outcome", "Review")
+_CHAPTERS = ("formats", "shapes", "from-file-to-cohort", "from-file-to-cohort")
 _REVIEW = 3
 
 
@@ -43,7 +49,7 @@ class Wizard(QFrame):
             crumb.setCheckable(True)
         self.notice, self._state = Notice(), label(role="muted", wrap=False)
         self.back = button("Back", lambda: self._go_back(self.step - 1))
-        self.next = button("Next", self._advance, "primary")
+        self.next = button("Next", self._advance, "primary", "Enter does the same.")
         footer = row(button("Cancel", self._cancel), None, self._state, self.back, self.next, spacing=12)
         self.setLayout(
             column(
@@ -61,11 +67,31 @@ class Wizard(QFrame):
     def step(self) -> int:
         return self._pages.currentIndex()
 
+    @property
+    def manual(self) -> str:
+        return f"data.md#{_CHAPTERS[self.step]}"
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # In a text field, Enter only enters the text.
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not isinstance(self.focusWidget(), QLineEdit):
+            self.next.click()
+        else:
+            super().keyPressEvent(event)
+
+    def _show_step(self, step: int) -> None:
+        self._pages.setCurrentIndex(step)
+        self._refresh()
+        self._pages.setFocus()
+        # The first and last steps seldom need more than Enter.
+        if 0 < step < _REVIEW:
+            focus.move([self._pages], forward=True)
+
     def begin(self, files: tuple[Path | Source, ...], earlier: Project | None = None) -> None:
         """With an `earlier` project, its answers and settings are the starting point."""
         self.earlier = earlier
         self._pages.setCurrentIndex(0)
         self.draft.begin(files, earlier)
+        self._show_step(0)
 
     def _refresh(self) -> None:
         if self.step < _REVIEW:
@@ -79,7 +105,7 @@ class Wizard(QFrame):
             crumb.setChecked(place == step)
             crumb.setEnabled(place <= step)
         self.back.setEnabled(step > 0)
-        self.next.setText("Start the analysis" if step == _REVIEW else "Next")
+        self.next.setText("Finish" if step == _REVIEW else "Next")
         waiting = trial.surveying if step == _REVIEW else draft.busy
         self._state.setText("Reading…" if waiting else "")
         if step == _REVIEW:
@@ -91,8 +117,7 @@ class Wizard(QFrame):
         if self.step == _REVIEW > step:
             self.draft.answers = dict(self.trial.project.spec or {})
             self.draft.adjust = self.trial.project.analysis.adjust
-        self._pages.setCurrentIndex(step)
-        self._refresh()
+        self._show_step(step)
 
     def _advance(self) -> None:
         if self.step == _REVIEW:
@@ -108,9 +133,9 @@ class Wizard(QFrame):
                 self.trial.load(replace(base, spec=self.draft.spec(), analysis=analysis))
         except InputError as problem:
             self.notice.tell(problem.text)
+            self._steps[self.step].point_at(problem.option)
             return
-        self._pages.setCurrentIndex(self.step + 1)
-        self._refresh()
+        self._show_step(self.step + 1)
 
     def _forget(self) -> None:
         self.draft.set_files(())

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from PySide6.QtWidgets import QMenu
 
 from longsurv_gui import dialogs
 from longsurv_gui.engine.engine import Engine
@@ -18,18 +19,20 @@ class User:
             monkeypatch.setattr(dialogs, name, lambda *_, **__: Path(self.paths.pop(0)))
         monkeypatch.setattr(dialogs, "ask", lambda *_: self.answers.pop(0))
         monkeypatch.setattr(dialogs, "complain", lambda _, text: self.complaints.append(text))
-        self.windows = []
+        self.windows, self.faults = [], []
         self.launch()
 
     def launch(self):
         self.window = MainWindow(Engine())
+        self.window.engine.faulted.connect(self.faults.append)
         self.window.show()
+        self.window.activateWindow()
         self.windows.append(self.window)
         self.wizard, self.workspace, self.document = self.window.wizard, self.window.workspace, self.window.document
 
     def wait(self):
         def is_idle():
-            return not self.window.engine.has() and self.workspace.study.is_drawn and self.workspace.predict.is_drawn
+            return not self.window.engine.has() and self.workspace.is_drawn and self.wizard.review.is_drawn
 
         self.qtbot.waitUntil(is_idle, timeout=180_000)
 
@@ -53,11 +56,19 @@ class User:
         self.click(self.window.welcome.examples[key])
         return self.workspace.compare
 
+    def export(self, button, path):
+        self.paths.append(path)
+        self.click(button)
+        menu = button.findChild(QMenu)
+        next(action for action in menu.actions() if path.suffix in action.text()).trigger()
+        menu.close()
+        self.wait()
+
     def shown(self, title):
         """The blocks of one tab of the current analysis."""
-        self.workspace.study.show_tab(title)
+        self.workspace.study.results.show_tab(title)
         self.wait()
-        return self.workspace.study.view.blocks
+        return self.workspace.study.results.view.blocks
 
 
 @pytest.fixture
@@ -67,7 +78,7 @@ def user(qtbot, monkeypatch):
     for window in user.windows:
         window.shut_down()
         window.deleteLater()
-    assert not user.complaints
+    assert not user.complaints and not user.faults
     assert not [
         thread for thread in threading.enumerate() if thread.name.startswith(("longsurv-listen", "longsurv-send"))
     ]

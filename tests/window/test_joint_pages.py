@@ -28,7 +28,7 @@ def test_shaping_a_model_and_predicting_with_it(user, pbc_file, tmp_path):
     assert page.view.blocks[0].text == first
 
     user.set(page.who, "file")
-    user.paths += [pbc_file, tmp_path / "risks.csv"]
+    user.paths.append(pbc_file)
     user.click(page.choose)
-    user.click(page.export)
+    user.export(page.export, tmp_path / "risks.csv")
     assert len(pd.read_csv(tmp_path / "risks.csv")) == 312

@@ -8,12 +8,12 @@ from longsurv_gui.dialogs import Answer
 def test_a_simulation_fills_in_is_cancelled_resumed_and_saved(user, tmp_path):
     user.click(user.window.welcome.lab)
     page = user.workspace.lab
-    assert page.isVisible() and not page.check_button.isEnabled()
-    user.set(page.preset.fields["preset"], "gao")
+    assert page.isVisible() and not page.check_button.isVisible()
+    user.set(page.preset, "gao")
     user.set(page.generators[GaoScenario].fields["subjects"], "150")
     user.set(page.options.fields["replicates"], "100000")
     page.run_button.click()
-    user.qtbot.waitUntil(lambda: len(page.view.blocks) > 1, timeout=120_000)
+    user.qtbot.waitUntil(lambda: len(page.results.view.blocks) > 1, timeout=120_000)
     processes = psutil.Process(user.window.engine._worker.process.pid).children(recursive=True)
     page.cancel_button.click()
     user.wait()

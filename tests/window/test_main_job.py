@@ -40,11 +40,11 @@ def test_from_the_wizard_to_the_workbook(user, pbc, tmp_path):
     table = user.shown("Overview")[1]
     assert sum(row.style != "heading" for row in table.rows) == 10
     press(user, page, "Copy")
+    user.qtbot.waitUntil(lambda: bool(QGuiApplication.clipboard().text()))
     assert "Time-dependent Cox\t140 / 312\t4.33 (3.60–5.21)" in QGuiApplication.clipboard().text()
     QGuiApplication.clipboard().clear()
     assert all(user.shown(title) for title in page.sections())
-    user.paths.append(tmp_path / "report.xlsx")
-    user.click(page.export_button)
+    user.export(page.export_button, tmp_path / "report.xlsx")
     assert any(
         "4.33 (3.60–5.21)" in row for row in openpyxl.load_workbook(tmp_path / "report.xlsx")["Methods compared"].values
     )
@@ -53,15 +53,15 @@ def test_from_the_wizard_to_the_workbook(user, pbc, tmp_path):
 def test_stale_results_undo_and_bad_settings(user):
     page = user.open_example()
     user.click(page.run_button)
-    assert not page.stale.isVisible()
+    assert not page.results.stale.isVisible()
     user.set(page.options.fields["landmarks"], "1, 2")
-    assert page.stale.text().startswith("Landmark analysis: from earlier settings")
+    assert page.results.stale.text().startswith("Landmark analysis: from earlier settings")
     user.document.history.undo()
-    assert not page.stale.isVisible() and page.options.fields["landmarks"].text() == ""
+    assert not page.results.stale.isVisible() and page.options.fields["landmarks"].text() == ""
     user.set(page.options.fields["horizon"], "soon")
     assert "Horizon cannot be “soon”" in page.problem.text() and not page.run_button.isEnabled()
     user.set(page.options.fields["horizon"], None)
-    user.set(page.scale, "sd")
+    user.set(page.report.fields["per"], "sd")
     assert page.run_button.isEnabled() and "per SD" in user.shown("Overview")[1].header[2]
 
 
@@ -72,7 +72,8 @@ def test_cancel_ends_the_work_and_a_crash_loses_nothing(user):
     page.run_button.click()
     user.qtbot.waitUntil(lambda: page.has_results, timeout=60_000)
     page.cancel_button.click()
-    assert not page.running and not psutil.pid_exists(worker)
+    assert not page.running
+    user.qtbot.waitUntil(lambda: not psutil.pid_exists(worker))
     assert 0 < len(user.document.project.run.fits) < 10
     user.set(page.options.fields["interval"], None)
     page.run_button.click()
@@ -108,9 +109,11 @@ def test_variables_are_recoded_on_the_data_page(user):
     page = user.open_example()
     user.workspace.show_page("Data")
     variables = user.workspace.data.variables
-    user.set(variables.fields["sex", "reference"], "m")
-    user.set(variables.fields["age", "group"], "50")
-    user.set(variables.rules.fields["filter"], "trt=1")
+    variables.choose("sex")
+    user.set(variables.form.fields["reference"], "m")
+    variables.choose("age")
+    user.set(variables.form.fields["group"], "50")
+    user.set(user.workspace.data.rules["People and visits"].fields["filter"], "trt=1")
     user.workspace.run()
     user.wait()
     assert user.workspace.counts["people"].text() == "158"

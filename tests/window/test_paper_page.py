@@ -15,23 +15,22 @@ def test_from_the_window_to_a_manuscript(user, tmp_path):
     assert design[0].text.startswith("227 people") and "ratio" not in str(design)
     user.set(page.kind, "window_years")
     user.set(page.design.fields["grace"], "0.25")
-    user.set(page.models[0], ("age", "sex"))
+    assert page.models[0].get() == ("age", "sex")
     user.set(page.models[1], ("chol",))
     user.set(page.more.fields["imputations"], "2")
     user.click(page.run_button)
-    assert page.view.blocks[1].header[-3:] == ("Model 1", "Model 2", "Model 3")
+    assert page.results.view.blocks[1].header[-3:] == ("Model 1", "Model 2", "Model 3")
     assert all(user.shown(title) for title in page.sections())
 
     user.shown("Figures")
-    next(button for button in page.view.findChildren(QPushButton) if button.isVisible()).click()
-    dialog = page.findChild(FigureDialog)
+    next(button for button in page.results.view.findChildren(QPushButton) if button.isVisible()).click()
+    dialog = user.window.findChild(FigureDialog)
     dialog.texts["Cumulative incidence, %"].setText("Deaths, %")
     user.paths.append(tmp_path / "curves.svg")
     user.click(dialog.save)
     assert "Deaths, %" in (tmp_path / "curves.svg").read_text() and (tmp_path / "curves.svg.csv").exists()
     assert next(block for block in user.shown("Figures") if isinstance(block, Figure)).panels[0].y.label == "Deaths, %"
-    user.paths.append(tmp_path / "paper.docx")
-    user.click(page.export_button)
+    user.export(page.export_button, tmp_path / "paper.docx")
     assert any(
         "widened by 0.25 years" in paragraph.text for paragraph in docx.Document(tmp_path / "paper.docx").paragraphs
     )

@@ -20,8 +20,8 @@ def test_quick_results_stay_usable_while_sampling_and_cancel_leaves_nothing(user
     user.set(page.sampling.fields["iterations"], "50000")
     page.run_button.click()
     user.qtbot.waitUntil(lambda: "chains at" in page.status.text(), timeout=240_000)
-    page.show_tab("Full models")
-    user.qtbot.waitUntil(lambda: len(page.view.blocks) == 10, timeout=20_000)
+    page.results.show_tab("Full models")
+    user.qtbot.waitUntil(lambda: len(page.results.view.blocks) == 10, timeout=20_000)
     worker = user.window.engine._worker
     processes = [psutil.Process(worker.process.pid), *psutil.Process(worker.process.pid).children(recursive=True)]
     assert page.running

@@ -22,19 +22,29 @@ class _Models(Options):
         "Methods",
         f"Any of {', '.join(METHODS)}. By default, the papers’ ten.",
     )
-    adjust: Names = option((), "Adjust for", "The covariates of every model.")
+    adjust: Names = option((), "Adjust for", "The confounders, such as age and sex. Every model adjusts for them.")
     marker_covariates: Names | None = option(
         None, "Marker covariates", "The covariates of the marker's mean, if not those adjusted for."
     )
     hazard_covariates: Names | None = option(
-        None, "Hazard covariates", "The covariates of the hazard in rc and joint, if not those adjusted for."
+        None,
+        "Hazard covariates",
+        "The covariates of the hazard in the joint model and calibration, if not those adjusted for.",
     )
-    updated: Names = option((), "Updated covariates", "Covariates carried forward in the time-updated methods.")
+    updated: Names = option(
+        (),
+        "Updated covariates",
+        "Covariates that take their latest value, and not their baseline one, in the time-updated methods.",
+    )
     age: Names = option((), "Age covariates", "Covariates in years that grow with time in the pooled methods.")
-    landmarks: Years | None = option(None, "Landmarks", "Landmark times in years. By default, from the data.")
+    landmarks: Years | None = option(
+        None,
+        "Landmarks",
+        "The years at which landmark analysis sums up the past and starts follow-up. By default, from the data.",
+    )
     horizon: Positive | None = option(None, "Horizon", "Years of follow-up after each landmark. By default, all.")
     update_times: Years | None = option(
-        None, "Update times", "Years at which td-cox updates the summaries. By default, at each visit."
+        None, "Update times", "Years at which the time-dependent summaries are updated. By default, at each visit."
     )
     interval: Positive | Literal["visits"] | None = option(
         None, "Interval", "The pooling interval in years, or visits for each person's own. By default, from the data."
@@ -47,10 +57,14 @@ class _Models(Options):
     )
     ties: Literal["efron", "breslow"] = option("efron", "Ties", "The rule for tied event times in Cox models.")
     second_stage: Literal["cox", "bayesian"] = option(
-        "cox", "Second stage", "Of the two-stage methods: a Cox model, or a Bayesian piecewise exponential one."
+        "cox",
+        "Second stage",
+        "The model that relates people’s summaries to the event: Cox, or Bayesian piecewise exponential.",
     )
     bootstrap: Annotated[int, Field(ge=20, le=10_000)] | None = option(
-        None, "Bootstrap resamples", "Take rc’s standard errors from this many resamples of people, such as 200."
+        None,
+        "Bootstrap resamples",
+        "Take regression calibration’s standard errors from this many resamples of people, such as 200.",
     )
     same_subjects: bool = option(
         False, "Same people in all methods", "Keep only the people whom every chosen method can use."

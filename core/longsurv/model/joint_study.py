@@ -24,12 +24,16 @@ class Examination(Options):
         99, "Resamples", "Simulated cohorts for the test of constant variance; 0 skips it."
     )
     predict_at: NotNegative | None = option(
-        None, "Predict at, years", "When accuracy is judged. By default, the middle landmark."
+        None,
+        "Predict at, years",
+        "The time of the predictions whose accuracy is judged. By default, the middle landmark.",
     )
     predict_for: Positive | None = option(
-        None, "Predict for, years", "How far ahead. By default, to a fifth of the events left."
+        None, "Predict for, years", "How far ahead the risk is given. By default, until a fifth of the events are left."
     )
-    folds: Annotated[int, Field(ge=2, le=20)] = option(5, "Folds", "Of the cross-validation.")
+    folds: Annotated[int, Field(ge=2, le=20)] = option(
+        5, "Folds", "The parts of the cohort in cross-validation; each is predicted from the others."
+    )
 
 
 @dataclass(frozen=True)

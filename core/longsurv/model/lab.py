@@ -41,7 +41,7 @@ _NGWA = tuple(key for key in _QUICK if key not in _GAO)
 PRESETS = {
     "gao-1": Preset(
         "Gao: visits and lead-in",
-        "The paper’s 16 scenarios: how the number of visits limits each method.",
+        "The 16 scenarios of Gao et al.: how the number of visits limits each method.",
         GaoScenario,
         _GAO,
         {"lead_in": (1, 3), "spacing": (0.25, 0.5), "trend": (-0.5, 0), "variability": (0, 0.5)},
@@ -96,10 +96,14 @@ class Lab(Options):
     preset: Literal["gao-1", "gao-2", "ngwa", "gao", "ngwa-one", "plan", "my-study"] = option(
         "gao-1", "Study", "What to simulate."
     )
-    replicates: Annotated[int, Field(ge=2, le=100_000)] = option(100, "Replicates", "Cohorts per scenario.")
+    replicates: Annotated[int, Field(ge=2, le=100_000)] = option(
+        100, "Replicates", "The cohorts simulated in each scenario. More take longer and are more precise."
+    )
     seed: Seed = option(1, "Seed", "The same seed gives the same results on any number of workers.")
-    methods: Names | None = option(None, "Methods", "By default, those of the preset.")
-    lead_in_only: Names = option((), "Also on the lead-in", "Methods to run again on the visits up to time 0 alone.")
+    methods: Names | None = option(None, "Methods", "The methods to try. By default, the study’s own.")
+    lead_in_only: Names = option(
+        (), "Also on the lead-in", "Methods to run again on the lead-in alone, which is the visits up to time 0."
+    )
     set: dict[str, Numbers] = option(
         {}, "Parameters", "NAME=VALUE. A parameter of the generator; list values to compare."
     )

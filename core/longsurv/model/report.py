@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,18 @@ Colour = int | Literal["ink", "muted"]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "#56B4E9")
+# Series differ in these too, for print in grey. Dashes and gaps are in widths of the line.
+_PATTERNS: tuple[tuple[float, ...], ...] = (
+    (),
+    (5, 1.5),
+    (1, 1),
+    (5, 1.2, 1, 1.2),
+    (2.5, 2.5),
+    (5, 1, 1, 1, 1, 1),
+    (9, 3),
+)
+Shape = Literal["circle", "square", "triangle", "diamond", "wedge", "star", "cross"]
+_ROWS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -49,9 +61,10 @@ class Data:
         return len(next(iter(self.columns.values())))
 
     def rows(self) -> Iterator[list[Cell]]:
-        columns = (values.tolist() if isinstance(values, np.ndarray) else values for values in self.columns.values())
-        for row in zip(*columns, strict=True):
-            yield [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            parts = (values[start : start + _ROWS_AT_ONCE] for values in self.columns.values())
+            for row in zip(*(part.tolist() if isinstance(part, np.ndarray) else part for part in parts), strict=True):
+                yield [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,11 @@ class Line:
     width: float = 2.0
     dashed: bool = False
     opacity: float = 1.0
+    pattern: int = 0
+
+    @property
+    def dashes(self) -> tuple[float, ...]:
+        return (4, 2.5) if self.dashed else _PATTERNS[self.pattern % len(_PATTERNS)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +91,7 @@ class Points:
     y: Floats
     colour: Colour = 0
     label: str = ""
-    shape: Literal["circle", "square", "cross"] = "circle"
+    shape: Shape = "circle"
     size: float = 7.0
 
 
@@ -151,6 +169,31 @@ class Figure:
     """In inches."""
     wide: bool = False
     """Whether a single panel needs the page's whole width."""
+
+    def told_apart(self) -> "Figure":
+        """Series that a legend would tell apart by colour alone get their own dashes, or their own shapes."""
+
+        def are_series(kind: type[Line | Points]) -> bool:
+            for panel in self.panels:
+                named = [mark for mark in panel.marks if isinstance(mark, kind) and mark.label]
+                looks = [getattr(mark, "shape", None) for mark in named if isinstance(mark.colour, int)]
+                if len(set(looks)) < len(looks):
+                    return True
+            return False
+
+        lines, points, shapes = are_series(Line), are_series(Points), get_args(Shape)
+
+        def varied(mark: Mark) -> Mark:
+            if isinstance(mark.colour, str):
+                return mark
+            # Thin lines are error bars.
+            if lines and isinstance(mark, Line) and mark.width > 1:
+                return replace(mark, pattern=mark.colour)
+            if points and isinstance(mark, Points):
+                return replace(mark, shape=shapes[mark.colour % len(shapes)], size=max(mark.size, 8))
+            return mark
+
+        return replace(self, panels=tuple(replace(old, marks=tuple(map(varied, old.marks))) for old in self.panels))
 
     def reworded(self, change: Callable[[str], str]) -> "Figure":
         """With `change` applied to the title, the panels' titles, the axes' labels and the legends."""

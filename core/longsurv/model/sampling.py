@@ -37,7 +37,9 @@ class Sampling(Options):
         "stanli", "Sampler", "stanli needs nothing installed; CmdStan needs itself and a C++ compiler."
     )
     chains: Annotated[int, Field(ge=2, le=16)] = option(4, "Chains", "The number of chains, which run in parallel.")
-    warmup: Annotated[int, Field(ge=20, le=20_000)] = option(120, "Warm-up", "Iterations per chain that tune it.")
+    warmup: Annotated[int, Field(ge=20, le=20_000)] = option(
+        120, "Warm-up", "The first iterations of each chain, which tune it and are not kept."
+    )
     iterations: Annotated[int, Field(ge=20, le=50_000)] = option(500, "Iterations", "Draws to keep from each chain.")
     extend: Annotated[int, Field(ge=1, le=32)] = option(
         8, "Extend up to", "Until the chains converge, keep sampling up to this many times the iterations."
@@ -46,16 +48,32 @@ class Sampling(Options):
     priors: Literal["default", "gao"] = option(
         "default", "Priors", "The default ones are on standardised data; Gao’s are in the data’s own units."
     )
-    prior_marker_sd: Positive | None = option(None, "Marker coefficients: SD", "Of their normal prior.")
-    prior_log_variance_sd: Positive | None = option(None, "Mean log variance: SD", "Of its normal prior.")
-    prior_hazard_sd: Positive | None = option(None, "Log hazard ratios: SD", "Of their normal prior.")
-    prior_baseline_shape: Positive | None = option(None, "Baseline hazard: shape", "Of its gamma prior.")
-    prior_baseline_rate: Positive | None = option(None, "Baseline hazard: rate", "Of its gamma prior.")
-    prior_spread_sd: Positive | None = option(None, "SDs of effects: scale", "Of their half-normal prior (default).")
-    prior_lkj: Positive | None = option(None, "Correlations: LKJ shape", "1 is uniform (default priors).")
-    prior_wishart_scale: Positive | None = option(None, "Inverse Wishart: scale", "Its diagonal (Gao’s priors).")
+    prior_marker_sd: Positive | None = option(
+        None, "Marker coefficients: SD", "The SD of the normal prior on the coefficients of the marker’s mean."
+    )
+    prior_log_variance_sd: Positive | None = option(
+        None, "Mean log variance: SD", "The SD of the normal prior on the mean log variance."
+    )
+    prior_hazard_sd: Positive | None = option(
+        None, "Log hazard ratios: SD", "The SD of the normal prior on each log hazard ratio."
+    )
+    prior_baseline_shape: Positive | None = option(
+        None, "Baseline hazard: shape", "The shape of the baseline hazard’s gamma prior."
+    )
+    prior_baseline_rate: Positive | None = option(
+        None, "Baseline hazard: rate", "The rate of the baseline hazard’s gamma prior."
+    )
+    prior_spread_sd: Positive | None = option(
+        None, "SDs of effects: scale", "The scale of the half-normal prior on SDs between people (default priors)."
+    )
+    prior_lkj: Positive | None = option(
+        None, "Correlations: LKJ shape", "The shape of the prior on correlations; 1 is uniform (default priors)."
+    )
+    prior_wishart_scale: Positive | None = option(
+        None, "Inverse Wishart: scale", "The diagonal of the prior on covariances (Gao’s priors)."
+    )
     prior_wishart_df: Annotated[float, Field(gt=2)] | None = option(
-        None, "Inverse Wishart: df", "Its degrees of freedom (Gao’s priors)."
+        None, "Inverse Wishart: df", "The degrees of freedom of the prior on covariances (Gao’s priors)."
     )
 
     @model_validator(mode="after")

@@ -35,23 +35,27 @@ class FileSpec(Options):
 class ImportSpec(FileSpec):
     id: Names = option(..., "Person ID", "The column that identifies a person, or several that do so together.")
     time: str | None = option(None, "Visit time", "The column with each measurement's time or date.")
-    marker: str | None = option(None, "Marker", "The column with the repeated measurement.")
-    followup: str = option(..., "Exit time", "The column with the time or date of the event or of censoring.")
-    event: str = option(..., "Status", "The column that says how follow-up ended.")
+    marker: str | None = option(None, "Marker", "The repeated measurement, such as blood pressure.")
+    followup: str = option(..., "Exit time", "The time or date of the event, or else of last contact.")
+    event: str = option(..., "Status", "Whether follow-up ended in the event.")
     event_value: Names = option(..., "Event values", "The status values that are the event.")
     competing_value: Names = option((), "Competing values", "The status values that are competing events.")
     time_unit: TimeUnit | None = option(None, "Time unit", "The unit of times that are numbers.")
-    followup_unit: TimeUnit | None = option(None, "Exit time unit", "The exit time's unit, if it is another.")
-    log_marker: bool = option(False, "Take the log of the marker", "Analyse the marker's natural logarithm.")
+    followup_unit: TimeUnit | None = option(None, "Exit time unit", "If it is not the unit of the visit times.")
+    log_marker: bool = option(
+        False, "Take the log of the marker", "Analyse its natural logarithm, which suits a skewed marker."
+    )
 
     competing_event: str | None = option(None, "Competing status", "A second status column, for the competing values.")
     competing_followup: str | None = option(None, "Competing exit time", "The exit time that goes with it.")
-    origin: str | None = option(None, "Time zero", f"The column with each person's start, or {FIRST_VISIT}.")
+    origin: str | None = option(
+        None, "Time zero", f"The column with the start of each person's follow-up, or {FIRST_VISIT}."
+    )
     entry: str | None = option(
-        None, "Entry time", "For delayed entry: when each came under observation, on this clock."
+        None, "Entry time", "If people came under observation after time zero, the column that says when."
     )
     age_scale: str | None = option(
-        None, "Age as the clock", "The column of age at time zero, in years, to add to times."
+        None, "Age as the clock", "To compare people of the same age: the column of age at time zero, in years."
     )
     subjects_id: Names = option((), "ID in the subjects table", "Its ID columns, if they have other names.")
     wide: Names = option((), "Marker columns", "A wide table's column for each visit; * matches any text.")

@@ -32,17 +32,27 @@ Models = Annotated[tuple[Names, ...], BeforeValidator(lambda value: [value] if i
 
 
 class Variability(Options):
-    window_visits: Visits | None = option(None, "First visits", "Measure over this many first visits; by default 3.")
-    window_years: Positive | None = option(None, "Years from time 0", "Or measure over this period.")
+    window_visits: Visits | None = option(
+        None, "First visits", "Measure variability over this many first visits; by default 3."
+    )
+    window_years: Positive | None = option(
+        None, "Years from time 0", "Measure variability over this many years from time 0."
+    )
     grace: NotNegative = option(0.0, "Grace, years", "Widens that period at both ends, for visits off their date.")
-    look_back: Positive | None = option(None, "Years before time 0", "Or measure over this look-back.")
+    look_back: Positive | None = option(
+        None, "Years before time 0", "Measure variability over this many years before time 0."
+    )
     min_visits: Visits = option(3, "Fewest visits", "The visits that a person needs in a period or look-back.")
-    lag: NotNegative = option(0.0, "Lag, years", "Start follow-up this long after the window ends.")
+    lag: NotNegative = option(
+        0.0, "Lag, years", "Start follow-up this long after the window ends, as a guard against reverse causation."
+    )
     covariates_from: Literal["latest", "last-visit"] = option(
         "latest", "Covariates from", "The latest value by the window’s end, or its last visit alone."
     )
     index: Index = option("sd", "Index", "The index of variability in the main table.")
-    groups: Annotated[int, Field(ge=2, le=10)] = option(4, "Quantile groups", "4 gives quartiles.")
+    groups: Annotated[int, Field(ge=2, le=10)] = option(
+        4, "Quantile groups", "The number of equal groups by variability; 4 gives quartiles."
+    )
     model: Models = option((), "Models", "What a model adds to the one before. Give it once for each model.")
     without_mean: bool = option(False, "No model with the mean", "By default a last model adds the marker’s mean.")
     with_slope: bool = option(False, "Add the slope", "The last model adds the marker’s slope as well.")

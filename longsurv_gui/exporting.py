@@ -1,0 +1,63 @@
+"""Writing reports, figures and data to the files that the user names."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+
+from longsurv.model.errors import InputError
+from longsurv.model.report import Figure
+from longsurv_gui import dialogs
+from longsurv_gui.document import Document
+from longsurv_gui.engine import jobs
+from longsurv_gui.widgets.basics import button
+from longsurv_gui.widgets.figure_dialog import FigureDialog
+
+REPORTS = {".xlsx": "Excel workbook", ".docx": "Word document", ".csv": "Estimates as CSV"}
+REPORTS_AND_DATA = REPORTS | {".zip": "Analysis data and R script"}
+
+
+def format_button(text: str, formats: Mapping[str, str], chosen: Callable[[str, str], object]) -> QPushButton:
+    """It opens a menu of formats; `chosen` gets a suffix and its words."""
+    menu = QMenu(widget := button(text, lambda: menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))))
+    for suffix, words in formats.items():
+        menu.addAction(f"{words} ({suffix})", partial(chosen, suffix, words))
+    return widget
+
+
+class Exporting(QObject):
+    told = Signal(str)
+    written = Signal(object)
+
+    def __init__(self, document: Document, window: QWidget) -> None:
+        super().__init__(window)
+        self._document, self._window = document, window
+
+    def write(self, what: str, suffix: str, kind: str, job: Callable[..., None], *arguments: object) -> None:
+        """Asks for a name, which the job gets after its arguments."""
+        stem = Path(self._document.path or self._document.project.name).stem
+        if path := dialogs.choose_target(self._window, "Export", f"{stem} {what}", suffix, kind):
+            self.told.emit(f"Writing {path.name}…")
+            self._document.engine.submit(f"export {path}", job, *arguments, path, on_end=partial(self._ended, path))
+
+    def _ended(self, path: Path, problem: InputError | None) -> None:
+        if problem:
+            self.told.emit("")
+            dialogs.complain_of(self._window, problem)
+        else:
+            self.written.emit(path)
+
+    def edit_figure(self, figure: Figure) -> None:
+        dialog = FigureDialog(figure, self._document.project.presentation, self._window)
+        dialog.accepted.connect(partial(self._save_figure, dialog))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _save_figure(self, dialog: FigureDialog) -> None:
+        figure, options = dialog.figure, dialog.presentation
+        self._document.edit_options("presentation", dict(options))
+        if dialog.wants_file:
+            kind = options.figure_format
+            self.write("figure", f".{kind}", kind.upper(), jobs.save_figure, figure, options.dpi)

@@ -1,0 +1,92 @@
+"""The right side of an analysis page: a report in tabs, each made by the worker when it is first looked at."""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+
+from longsurv.model.errors import InputError
+from longsurv.model.fit import Message
+from longsurv.model.project import Project
+from longsurv.model.report import Block, Figure
+from longsurv_gui.document import Document
+from longsurv_gui.widgets.basics import Notice, column, frame, literal, row, tab_bar
+from longsurv_gui.widgets.report import ReportView
+
+
+class Results(QFrame):
+    def __init__(
+        self,
+        document: Document,
+        name: str,
+        job: Callable[[Project, str], tuple[Block, ...]],
+        basis: Callable[[str], tuple[object, ...]],
+        on_figure: Callable[[Figure], object],
+        invitation: QWidget,
+        export: QWidget,
+    ) -> None:
+        """`job` makes a tab, which is made again when any object of its `basis` has been replaced."""
+        super().__init__()
+        self.setObjectName("surface")
+        self._document, self._name, self._job, self._basis = document, f"show {name}", job, basis
+        self._titles: list[str] = []
+        self._shown: tuple[object, ...] = ()
+        self._soon = QTimer(self, singleShot=True, interval=40)
+        self._soon.timeout.connect(self._request)
+        self.tabs, self.stale, self.view = tab_bar("Results"), Notice("warning"), ReportView(on_figure)
+        self.tabs.currentChanged.connect(lambda: self._soon.start(0))
+        self._pages = QStackedWidget()
+        self._pages.addWidget(invitation)
+        self._pages.addWidget(self.view)
+        self._bar = frame(row(self.tabs, None, export, margin=(10, 0)), "strip")
+        self._bar.setMinimumHeight(40)
+        self.setLayout(column(self._bar, column(self.stale, margin=(20, 3)), self._pages, spacing=0))
+        document.loaded.connect(self._reset)
+
+    @property
+    def is_drawn(self) -> bool:
+        return not (self._soon.isActive() or self._document.engine.has(self._name)) and self.view.is_drawn
+
+    def _reset(self) -> None:
+        self._document.engine.drop(self._name)
+        self._shown = ()
+        self.tabs.setCurrentIndex(0)
+        self.view.show_blocks(())
+
+    def show_tab(self, title: str) -> None:
+        self.tabs.setCurrentIndex(self._titles.index(title))
+
+    def refresh(self, titles: Sequence[str]) -> None:
+        if list(titles) != self._titles:
+            current = self._titles[self.tabs.currentIndex()] if self._titles else None
+            self._titles = list(titles)
+            while self.tabs.count():
+                self.tabs.removeTab(0)
+            for title in titles:
+                self.tabs.addTab(literal(title))
+            self.tabs.setCurrentIndex(titles.index(current) if current in titles else 0)
+        self._bar.setVisible(bool(titles))
+        self._pages.setCurrentIndex(int(bool(titles)))
+        if not self._soon.isActive():
+            self._soon.start(40)
+
+    def _request(self) -> None:
+        if not (self._titles and self.isVisible()):
+            return
+        title = self._titles[self.tabs.currentIndex()]
+        basis, same_tab = self._basis(title), self._shown[:1] == (title,)
+        if same_tab and all(map(operator.is_, basis, self._shown[1:])):
+            return
+        self._shown = title, *basis
+        if not same_tab:
+            self.view.show_waiting()
+        show = partial(self.view.show_blocks, keep_place=same_tab)
+        self._document.engine.submit(
+            self._name, self._job, self._document.project, title, on_result=show, on_end=self._ended
+        )
+
+    def _ended(self, problem: InputError | None) -> None:
+        if problem:
+            self.view.show_blocks([Message(problem.text, "error")])

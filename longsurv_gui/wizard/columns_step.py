@@ -1,0 +1,130 @@
+"""The second step: which column has which role."""
+
+import math
+from contextlib import suppress
+
+from longsurv.model.analysis import Analysis
+from longsurv.model.errors import InputError
+from longsurv.model.project import covariate_choices
+from longsurv.model.spec import BLANK, FIRST_VISIT, ImportSpec
+from longsurv_gui.widgets.basics import Fold, label
+from longsurv_gui.widgets.fields import Choice, Field, Several, Text
+from longsurv_gui.widgets.form import Form
+from longsurv_gui.wizard.draft import Draft
+from longsurv_gui.wizard.step import PreviewStep
+
+_UNITS = {unit: unit.capitalize() for unit in ("days", "weeks", "months", "years")}
+_IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12}
+_SHAPES = {
+    "long": ("A row per visit", ("time", "marker")),
+    "wide": ("A row per person, a column per visit", ("wide", "wide_times")),
+    "laboratory": ("A row per test result", ("time", "test_column", "test", "marker")),
+    "start-stop": ("Rows from a start to a stop", ("time", "marker")),
+}
+_SHAPED = ("time", "test_column", "test", "marker", "wide", "wide_times")
+
+
+class ColumnsStep(PreviewStep):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.shape = Choice({key: words for key, (words, _) in _SHAPES.items()})
+        self.shape.edited.connect(self._reshape)
+        self._picked_for: object = None
+        special: dict[str, Field] = {name: Choice() for name in (*_SHAPED[:4], "event", "followup", "origin")}
+        special |= {"id": Several("Choose…"), "subjects_id": Several("The same"), "wide": Several("Choose…")}
+        special["time_unit"] = Choice({None: "Choose…", **_UNITS})
+        special["wide_times"] = Text("From their names; or 0, 6, 12; or date*")
+        names = "id", "subjects_id", *_SHAPED, "event", "followup", "time_unit", "origin"
+        self.form = Form(ImportSpec, names, **special)
+        self.form.insert(0, "The table has", self.shape, "How the visits are laid out.")
+        for name in ("marker", "wide", "event", "followup", "time_unit"):
+            self.form.caption(name)
+        rare = {name: Choice() for name in ("origin", "entry", "age_scale")}
+        rare["followup_unit"] = Choice({None: "The same", **_UNITS})
+        self.rare = Form(ImportSpec, ("log_marker", *rare), **rare)
+        for name in rare:
+            self.rare.caption(name)
+        self._more = Fold("A log, a late entry or another clock", self.rare)
+        for form in (self.form, self.rare):
+            form.caption("origin", "When each person’s follow-up starts.")
+            form.edited.connect(draft.answer)
+        self.covariates = Form(Analysis, ["adjust"], adjust=Several("Nothing yet; this can wait"))
+        self.covariates.edited.connect(lambda values: setattr(draft, "adjust", values["adjust"]))
+        advice = label("These are guesses. Check each against the shaded columns.", "muted")
+        self.lay_out(label("Which column is which?", "heading"), advice, self.form, self.covariates, self._more)
+
+    def _reshape(self) -> None:
+        shape = self.shape.get()
+        self._picked_for = self.draft.glance
+        unused = {name: None for name in _SHAPED if name not in _SHAPES[shape][1]}
+        self.draft.answer({**unused, "start_stop": shape == "start-stop"})
+
+    def _is_dated(self, role: str) -> bool:
+        glance = self.draft.glance
+        return bool(glance and any(c.kind == "date" and c.name == self.draft.answers.get(role) for c in glance.columns))
+
+    def refresh(self) -> None:
+        draft, answers, glance = self.draft, self.draft.answers, self.draft.glance
+        if glance is None:
+            return
+        if self._picked_for is not glance:
+            telling = {"wide": "wide", "test_column": "laboratory", "start_stop": "start-stop"}
+            self.shape.put(next((shape for option, shape in telling.items() if answers.get(option)), "long"))
+            self._picked_for = glance
+            self._more.set_open(any(answers.get(name) for name in self.rare.fields if name != "origin"))
+        everywhere = list(dict.fromkeys(column.name for column in glance.columns))
+        for name in ("id", "wide", "time", "marker", "test_column"):
+            self.form.offer(name, glance.visits.names, "Choose…")
+        for name in ("event", "followup"):
+            self.form.offer(name, everywhere, "Choose…")
+        self.form.offer("subjects_id", glance.subjects.names if glance.subjects else ())
+        origins = {FIRST_VISIT: "Each person’s first visit"} | {name: name for name in everywhere}
+        for form in (self.form, self.rare):
+            form.offer("origin", origins, "Times already count from it")
+        self.rare.offer("entry", everywhere, "Everyone at time zero")
+        self.rare.offer("age_scale", everywhere, "No")
+        tests = [count.value for count in draft.values.get("test_column", ()) if count.value != BLANK]
+        self.form.offer("test", tests, "Choose…")
+        hidden = set(_SHAPED) - set(_SHAPES[self.shape.get()][1]) | (set() if glance.subjects else {"subjects_id"})
+        if self._is_dated("time") and self._is_dated("followup"):
+            hidden |= {"time_unit", "followup_unit"}
+        # Dates need a time zero; with numbers it is seldom wanted.
+        asks_origin = {"origin"} if self._is_dated("time") or self._is_dated("followup") else set()
+        self.form.show_only(set(self.form.fields) - hidden - {"origin"} | asks_origin)
+        self.rare.show_only(set(self.rare.fields) - hidden - asks_origin)
+        if answers.get("origin") and not asks_origin:
+            self._more.set_open(True)
+        self.form.caption("time_unit", self._reach())
+        for form in (self.form, self.rare):
+            form.put(answers)
+        self.covariates.offer("adjust", covariate_choices(glance.columns, answers))
+        self.covariates.put({"adjust": draft.adjust})
+        self.show_previews(self._roles())
+
+    def _roles(self) -> dict[str, str]:
+        """The title of each column's role."""
+        roles: dict[str, str] = {}
+        for option in ("id", "time", "test_column", "marker", "wide", "event", "followup", "origin", "entry"):
+            names = self.draft.answers.get(option) or ()
+            roles |= dict.fromkeys(
+                [names] if isinstance(names, str) else names, str(ImportSpec.model_fields[option].title)
+            )
+        return roles
+
+    def _reach(self) -> str | None:
+        """What the unit makes of the exit times, since a wrong one is otherwise easy to miss."""
+        answers, times = self.draft.answers, []
+        for own in self.draft.glance.columns if self.draft.glance else ():
+            for cell in own.cells if own.name == answers.get("followup") and own.kind == "number" else ():
+                with suppress(ValueError):
+                    times.append(float(cell))
+        if not (times := list(filter(math.isfinite, times))):
+            return None
+        unit = answers.get("followup_unit") or answers.get("time_unit")
+        years = f" {unit}, or {max(times) / _IN_A_YEAR[unit]:,.1f} years" if unit in _IN_A_YEAR else ""
+        return f"In these rows the exit times reach {max(times):,g}{years}."
+
+    def check(self) -> None:
+        spec = self.draft.spec(event_value="chosen next", competing_event=None, competing_followup=None)
+        if spec.time_unit is None and not (self._is_dated("followup") and (spec.wide or self._is_dated("time"))):
+            raise InputError("Choose the time unit.", "time_unit")

@@ -1,0 +1,95 @@
+"""The third step: what each status means. Nothing is guessed, as in some files 1 is censoring."""
+
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from longsurv.model.errors import InputError
+from longsurv.model.options import with_entry
+from longsurv.model.preview import ValueCount
+from longsurv.model.spec import BLANK, ImportSpec
+from longsurv_gui.widgets.basics import Fold, clear, column, frame, label, row, scrolling
+from longsurv_gui.widgets.fields import Choice, Several, Text
+from longsurv_gui.widgets.form import Form
+from longsurv_gui.wizard.draft import Draft
+from longsurv_gui.wizard.step import Step
+
+
+class OutcomeStep(Step):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.meanings: dict[str, Choice] = {}
+        self._shown: tuple[ValueCount, ...] | None = None
+        self._heading, self._grid = label(role="heading"), QGridLayout()
+        self._grid.setHorizontalSpacing(28)
+        advice = (
+            "Mark the event that you study. Censored means that follow-up ended without it. A competing event, such as "
+            "death from another cause, is one after which it can no longer happen."
+        )
+        self.name = Text("such as death or stroke; it is used in tables and figures")
+        self.name.setAccessibleName("Name of the event")
+        self.name.edited.connect(self._assign)
+        card, naming = (
+            frame(column(self._grid, margin=18), role="card"),
+            row(label("Call the event", wrap=False), self.name),
+        )
+        names = "competing_event", "competing_followup", "competing_value"
+        self.competing = Form(
+            ImportSpec, names, competing_event=Choice(), competing_followup=Choice(), competing_value=Several("Choose…")
+        )
+        self.competing.edited.connect(draft.answer)
+        elsewhere = Fold("A competing event in other columns", self.competing)
+        content = column(self._heading, label(advice, "muted"), card, naming, elsewhere, spacing=10)
+        self.setLayout(column(scrolling(column(row(None, frame(content, width=680), None), None, margin=28))))
+
+    def _lay_out(self, counts: tuple[ValueCount, ...]) -> None:
+        clear(self._grid)
+        self.meanings.clear()
+        lines: list[list[QWidget]] = [[label(title, "small") for title in ("Value", "People", "Rows", "Meaning")]]
+        for count in counts:
+            meanings = {None: "Censored: no event", "event_value": "The event", "competing_value": "A competing event"}
+            field = Choice(
+                {"exclude": "Unknown: leave out", "censored": "Censored: no event"}
+                if count.value == BLANK
+                else meanings
+            )
+            field.setAccessibleName(f"Meaning of {count.value}")
+            field.edited.connect(self._assign)
+            self.meanings[count.value] = field
+            lines.append([label(count.value, "strong"), label(f"{count.people:,}"), label(f"{count.rows:,}"), field])
+        for number, line in enumerate(lines):
+            for place, widget in enumerate(line):
+                self._grid.addWidget(widget, number, place)
+                widget.show()
+        self._grid.setColumnMinimumWidth(3, 220)
+
+    def _assign(self) -> None:
+        chosen = {value: field.get() for value, field in self.meanings.items()}
+        values = {role: tuple(v for v in chosen if chosen[v] == role) for role in ("event_value", "competing_value")}
+        if self.draft.answers.get("competing_event"):
+            del values["competing_value"]
+        labels = with_entry(self.draft.answers.get("label", {}), self.draft.answers["event"], self.name.get())
+        self.draft.answer({**values, "blank_status": chosen.get(BLANK), "label": labels})
+
+    def refresh(self) -> None:
+        answers, counts = self.draft.answers, self.draft.values.get("event", ())
+        self._heading.setText(f"What does each value of “{answers.get('event')}” mean?")
+        columns = [column.name for column in self.draft.glance.columns] if self.draft.glance else []
+        for name in ("competing_event", "competing_followup"):
+            self.competing.offer(name, columns, "None")
+        own = self.draft.values.get("competing_event", ())
+        self.competing.offer("competing_value", [count.value for count in own if count.value != BLANK])
+        self.competing.show_only(self.competing.fields if answers.get("competing_event") else ["competing_event"])
+        self.competing.put(answers)
+        self.name.put(answers.get("label", {}).get(answers.get("event")))
+        if counts != self._shown:
+            self._shown = counts
+            self._lay_out(counts)
+        for value, field in self.meanings.items():
+            here = ("event_value",) if answers.get("competing_event") else ("event_value", "competing_value")
+            field.allow("competing_value", "competing_value" in here)
+            roles = (role for role in here if value in (answers.get(role) or ()))
+            field.put(answers.get("blank_status") if value == BLANK else next(roles, None))
+
+    def check(self) -> None:
+        if not any(field.get() == "event_value" for field in self.meanings.values()):
+            raise InputError("Mark at least one value as the event.")
+        self._assign()
