@@ -55,7 +55,10 @@ def _comparison(run: JointRun) -> Iterator[Block]:
         "Change in\nBIC",
         "Likelihood-\nratio P",
     )
-    note = "Each row changes one thing in your model. Lower AIC and BIC are better; P is given for nested pairs."
+    note = (
+        "Each row changes one thing in your model. Lower AIC and BIC are better. P is given for nested pairs; where "
+        "it differs from the P beside a term’s ratio, it is the more reliable."
+    )
     yield Table(
         "Models compared",
         header,

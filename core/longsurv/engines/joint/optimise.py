@@ -12,6 +12,7 @@ from longsurv.model.errors import NotEstimable
 RULES = ((7, 5), (13, 7), (25, 11), (49, 19), (97, 35), (193, 67))
 _MOST_STEPS = 200
 _MOST_RESTARTS = 6
+_MANY_PEOPLE = 5000
 _CLIMBED = 1e-5
 # The most that the next finer rule may move any estimate, in standard errors. That move is then made, as a Newton step.
 _QUADRATURE = 0.02
@@ -70,8 +71,9 @@ def _climb(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule) -
 
 def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, shift: float) -> Optimum | None:
     """Confirms a maximum with the observed information, moving on if the climb had stopped short or on a saddle."""
-    # The finer rules are dear, and the one before this has just been shown to give the same maximum.
-    best, coarser = -np.inf, RULES[RULES.index(rule) - 1] if rule > RULES[1] else None
+    # Where passes are dear, the rule before this one serves: it has just been shown to give the same maximum.
+    is_dear = rule > RULES[1] or len(likelihood.problem) > _MANY_PEOPLE
+    best, coarser = -np.inf, RULES[RULES.index(rule) - 1] if is_dear else None
     for _ in range(_MOST_RESTARTS):
         loglik, gradient, information = likelihood.curvature(theta, rule, coarser)
         inverse, downhill = _positive_inverse(information)
