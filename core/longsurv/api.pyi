@@ -40,3 +40,4 @@ from .study.warmup import load_kernels as load_kernels
 from .study.warmup import load_readers as load_readers
 from .study.warmup import load_writers as load_writers
 from .study.warmup import telling_of_compilation as telling_of_compilation
+from .study.warmup import warm_up as warm_up

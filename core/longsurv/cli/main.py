@@ -1,6 +1,8 @@
 """The entry point."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -58,9 +60,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Our matrices are tall and thin. BLAS threads gain nothing on them, and spin against our own threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage; sweeping them, then and at exit, took a quarter of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # Windows would write a pipe in a code page that has no minus sign.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     # So that a polite kill unwinds as Ctrl+C does, and leaves no temporary file.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

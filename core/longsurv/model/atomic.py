@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,16 @@ _REMEDIES = {
     errno.ENOSPC: "Free some space, or choose another disk.",
     errno.ENOENT: "Choose a folder that exists.",
 }
+
+
+def _rename(draft: Path, target: Path) -> None:
+    """On Windows, a virus scanner or a syncing program holds a new file for a moment."""
+    for _ in range(10):
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(0.05)
+    draft.replace(target)
 
 
 @contextmanager
@@ -33,7 +44,7 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if target.exists() and not private:
             shutil.copymode(target, draft)
-        draft.replace(target)
+        _rename(draft, target)
     except OSError as failure:
         remedy = _REMEDIES.get(failure.errno or 0, "Choose another name or folder.")
         raise InputError(f"{path} was not saved: {failure.strerror}. Nothing was overwritten. {remedy}") from None

@@ -10,6 +10,8 @@ from numba.core import event
 
 from longsurv.data import generate
 from longsurv.model.analysis import Analysis
+from longsurv.model.examples import EXAMPLES
+from longsurv.model.report import Figure
 from longsurv.model.scenario import GaoScenario
 from longsurv.study.compare import Plan
 
@@ -49,6 +51,24 @@ def load_kernels() -> None:
     plan = Plan.of(generate.gao(GaoScenario(subjects=100), np.random.default_rng(0)), Analysis(adjust=("x",)))
     for method in plan.analysis.methods:
         plan.fit(method)
+
+
+def warm_up() -> None:
+    """Uses every kernel as the analyses do, and draws a figure, which makes matplotlib index the fonts."""
+    from longsurv.data.examples import example
+    from longsurv.export.figures import render
+    from longsurv.study.fitting import fit
+    from longsurv.study.output import report
+    from longsurv.study.paper import variability
+    from longsurv.study.predict import predict
+
+    load_kernels()
+    source, options = example("pbcseq"), dict(EXAMPLES["pbcseq"].options)
+    adjust = options.pop("adjust")
+    results = fit(source, **options, adjust=adjust)
+    outcomes = results, predict(results, source), variability(source, **options, model=[adjust])
+    blocks = [block for outcome in outcomes for section in report(outcome).sections for block in section.blocks]
+    render(next(block for block in blocks if isinstance(block, Figure)), "png", 72)
 
 
 def load_writers() -> None:
