@@ -13,7 +13,6 @@ from longsurv.model.fit import Message
 
 Cell = str | int | float | None
 Columns = dict[str, Sequence[Cell] | NDArray[Any]]
-Corner = Literal["upper left", "upper right", "lower left", "lower right"]
 Colour = int | Literal["ink", "muted"]
 """A place in the renderer's palette."""
 
@@ -154,7 +153,6 @@ class Panel:
     x: Axis
     y: Axis
     marks: tuple[Mark, ...]
-    legend: Corner = "upper left"
     bare: bool = False
     """A diagram, with no axes."""
 

@@ -8,15 +8,15 @@ from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Message, Posterior
 from longsurv.model.methods import METHODS
-from longsurv.model.report import Band, Block, Corner, Figure, Line, Mark, Panel, Row, Table
+from longsurv.model.report import Band, Block, Figure, Line, Mark, Panel, Row, Table
 from longsurv.model.run import Results
 from longsurv.reporting import axes, formats
 
 _TRACED = 3
 _TRACE_POINTS = 250
-_CHECKS: dict[str, tuple[str, str, str, Corner]] = {
-    "sd": ("People’s SDs about their lines", "Centile", "Residual SD", "upper left"),
-    "survival": ("Survival", "Years", "Share free of the event", "lower left"),
+_CHECKS: dict[str, tuple[str, str, str]] = {
+    "sd": ("People’s SDs about their lines", "Centile", "Residual SD"),
+    "survival": ("Survival", "Years", "Share free of the event"),
 }
 
 
@@ -56,13 +56,13 @@ def _chains(name: str, posterior: Posterior, cohort: Cohort) -> Figure:
 def predictive_figure(title: str, checks: dict[str, Floats]) -> Figure:
     panels = []
     for key, (x, observed, low, middle, high) in checks.items():
-        heading, across, up, corner = _CHECKS[key]
+        heading, across, up = _CHECKS[key]
         marks = (
             Band(x, low, high, 0, "95% of replicates"),
             Line(x, middle, 0, width=1),
             Line(x, observed, "ink", "Observed"),
         )
-        panels.append(Panel(heading, axes.fitted(across, x), axes.fitted(up, observed, low, high), marks, corner))
+        panels.append(Panel(heading, axes.fitted(across, x), axes.fitted(up, observed, low, high), marks))
     note = "Cohorts simulated from the fitted model. Where the observed line leaves the band, the model fits poorly."
     return Figure(title, tuple(panels), (note,), panel_height=2.7)
 

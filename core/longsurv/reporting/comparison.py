@@ -101,7 +101,7 @@ def forest(results: Results, scale: Scale) -> Figure:
     )
     notes = ["Ratios with 95% intervals, on a log scale."]
     if any("odds" in kinds for kinds in ratios.values()):
-        notes.append("Pooled logistic regression (orange) gives odds ratios; the rest are hazard ratios.")
+        notes.append("Pooled logistic regression gives odds ratios; the rest are hazard ratios.")
     height = 1.1 + 0.22 * max(map(len, entries.values()))
     return Figure("The methods’ estimates", panels, (" ".join(notes),), panel_height=height)
 

@@ -50,7 +50,7 @@ def _trajectories(cohort: Cohort, personal: bool) -> Panel:
     label = formats.with_unit(formats.capital(cohort.marker.label), cohort.marker.unit)
     vertical = axes.fitted(label, low, high)
     vertical = axes.logarithmic(label, *vertical.limits) if cohort.log_marker else vertical
-    return Panel("Trajectories", axes.fitted("Years", centres), vertical, tuple(marks), "upper right")
+    return Panel("Trajectories", axes.fitted("Years", centres), vertical, tuple(marks))
 
 
 def _by_quartile(term: str, values: Floats, cohort: Cohort) -> Panel:
@@ -76,7 +76,6 @@ def _by_quartile(term: str, values: Floats, cohort: Cohort) -> Panel:
         Axis("Years", (cohort.origin, 1.02 * float(exit.max()) - 0.02 * cohort.origin)),
         vertical,
         tuple(curves),
-        "lower left",
     )
 
 

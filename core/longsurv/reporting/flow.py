@@ -95,7 +95,6 @@ def visits_figure(cohort: Cohort) -> Figure:
             axes.fitted("Years", sample.visits.time, sample.exit),
             Axis("", (-1, len(sample)), {}),
             tuple(timeline_marks(sample)),
-            "lower right",
         ),
     )
     return Figure("Visits", panels, panel_height=2.4)

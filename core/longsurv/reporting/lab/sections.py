@@ -50,7 +50,6 @@ def _sweeps(
             axes.fitted(across, x),
             axes.fitted(label, *shown, reference, from_zero=True),
             tuple(marks),
-            "lower right",
         )
 
 
@@ -71,7 +70,7 @@ def _by_scenario(run: LabRun) -> Figure:
     marks.append(Line(axes.segments(truth, truth), axes.segments(rows - 0.45, rows + 0.45), "ink", "Truth", 1.5))
     low, high = axes.fitted("", *ends, truth).limits
     vertical = Axis("", (0.4 - len(each), 0.6), dict(zip(rows.tolist(), (s.name for s in run.scenarios), strict=True)))
-    panel = Panel("", Axis("Log ratio", (low, high + 0.45 * (high - low))), vertical, tuple(marks), "upper right")
+    panel = Panel("", Axis("Log ratio", (low, high)), vertical, tuple(marks))
     note = "The mean estimate, with 1.96 mean standard errors on each side."
     return Figure("Estimates by scenario", (panel,), (note,), 1, min(2.2 + 0.42 * len(each), 11), wide=True)
 

@@ -57,7 +57,7 @@ def design_preview(everyone: Cohort, sample: Exposure) -> Iterator[Block]:
         Points(visits.time[inside], place[visits.person][inside], 0, "Visit in the window", size=7),
         Points(some.exit[some.event], place[some.event], 3, "Event", "cross", 9),
     )
-    panel = Panel("", axes.fitted("Years", visits.time, some.exit), Axis("", (-1, len(some)), {}), marks, "lower right")
+    panel = Panel("", axes.fitted("Years", visits.time, some.exit), Axis("", (-1, len(some)), {}), marks)
     yield Figure(
         f"Timelines of {len(some)} people",
         (panel,),

@@ -1,33 +1,13 @@
-"""The joint model, the Cox kernel and logistic regression, warm and with standard errors, beside their peers."""
+"""Cox and logistic regression, warm and with standard errors, beside the fastest in Python."""
 
 import numpy as np
-from timing import PLAIN, SIMULATED_GAO, cohort_table, joint_seconds, peak_gigabytes, seconds, show
+from timing import PLAIN, cohort_table, seconds, show
 
 from longsurv import api
 from longsurv.data.intervals import from_visits
 from longsurv.engines.cox import CoxModel
 from longsurv.engines.logistic import fit_logistic
 from longsurv.model.matrix import Matrix
-
-# JMH is not in Debian or conda-forge, so this is not from the same run: docs/performance.md says how it was taken.
-JMH_SECONDS = 194
-
-
-def joint() -> None:
-    ours = joint_seconds(SIMULATED_GAO, 21, **PLAIN, adjust="x")
-    show("Joint model, simulated-gao.csv", f"{ours:.3f} s, {JMH_SECONDS / ours:,.0f}x JMH", "2,000x")
-
-
-def large() -> None:
-    table = cohort_table(100_000)
-    ours = seconds(lambda: api.fit(table, **PLAIN, adjust="x", methods="joint"), 1, warm=False)
-    show(
-        f"Joint model, 100,000 people, {len(table):,} visits, with import",
-        f"{ours:.1f} s, {peak_gigabytes():.2f} GB",
-        "10 s, 2 GB",
-    )
-    ours = seconds(lambda: api.fit(table, **PLAIN, adjust="x"), 1, warm=False)
-    show("All ten methods on the same", f"{ours:.1f} s, {peak_gigabytes():.2f} GB")
 
 
 def regressions() -> None:
@@ -58,6 +38,4 @@ def regressions() -> None:
 
 
 if __name__ == "__main__":
-    joint()
-    large()
     regressions()
