@@ -11,6 +11,7 @@ from PIL import Image
 
 from longsurv import api
 from longsurv.api import InputError
+from longsurv.engines.imputation import imputed
 from longsurv.reporting.paper import figures
 from support import PBC, PLAIN, flags, numbers, simulated, table
 
@@ -171,8 +172,8 @@ def test_imputation_recovers_the_truth_where_complete_cases_do_not():
         paper = api.variability(biased_by_missingness(seed), **PLAIN, model="x", imputations=5, seed=seed, subgroups=[])
         both = (paper.run.fits[name]["per SD"] for name in ("model 2 per SD", "imputed per SD"))
         found.append([[value / paper.sample.sd for value in (e.value, e.lower, e.upper)] for e in both])
-    (complete, imputed), lower, upper = np.array(found).T
-    assert complete.mean() < 0.2 and imputed.mean() == pytest.approx(0.4, abs=0.04)
+    (complete, filled), lower, upper = np.array(found).T
+    assert complete.mean() < 0.2 and filled.mean() == pytest.approx(0.4, abs=0.04)
     assert ((lower[1] < 0.4) & (upper[1] > 0.4)).sum() >= 34
 
 
@@ -183,6 +184,16 @@ def test_categories_are_imputed_as_categories_and_the_seed_fixes_them():
     first, again = (api.variability(data, **PLAIN, model="x,site", imputations=3) for _ in range(2))
     assert np.array_equal(numbers(first), numbers(again), equal_nan=True)
     assert first.run.fits["imputed per SD"].subjects == 300 and first.run.fits["imputed per SD"]["site[c]"].se < 1
+
+
+def test_an_imputed_category_has_its_true_shares_where_the_known_ones_do_not():
+    random = np.random.default_rng(0)
+    x = random.normal(size=4000)
+    truth = 1.0 * np.digitize(x + random.normal(size=4000), [-0.6, 0.6])
+    seen = np.where(random.random(4000) < 0.6 * (x > 0), np.nan, truth)
+    filled = np.concatenate([each["site"] for each in imputed({"x": x, "site": seen}, {"site"}, 5, 0)])
+    shares = [[np.mean(values == level) for level in range(3)] for values in (truth, filled, seen[seen >= 0])]
+    assert shares[1] == pytest.approx(shares[0], abs=0.015) and shares[2][2] < shares[0][2] - 0.05
 
 
 def test_table_one_and_rates(pbc):

@@ -1,12 +1,11 @@
-"""Multiple imputation by statsmodels' chained equations, and Rubin's rules."""
+"""Multiple imputation by chained equations, and Rubin's rules."""
 
-import warnings
 from collections.abc import Iterator, Mapping
-from itertools import compress
 
 import numpy as np
+from numpy.random import Generator
 
-from longsurv.engines.newton import informative
+from longsurv.engines.newton import independent
 from longsurv.model.arrays import Flags, Floats
 
 _CYCLES = 5
@@ -20,62 +19,77 @@ def cumulative_hazard(exit: Floats, event: Flags) -> Floats:
     return np.asarray(np.cumsum(np.bincount(place, event) / leaving[::-1].cumsum()[::-1])[place])
 
 
-def imputed(columns: Mapping[str, Floats], categorical: set[str], count: int, seed: int) -> Iterator[dict[str, Floats]]:
-    """The incomplete columns, filled in, `count` times.
+def _matched(fitted: Floats, observed: Floats, wanted: Floats, random: Generator) -> Floats:
+    """For each wanted mean, the value of one of the donors whose fitted means are nearest."""
+    # The shuffle keeps equal means from always offering the same donors.
+    order = random.permutation(len(fitted))
+    order = order[np.argsort(fitted[order], kind="stable")]
+    near = np.searchsorted(fitted[order], wanted)[:, None] + np.arange(-_DONORS, _DONORS)
+    distance = np.where(
+        (near >= 0) & (near < len(order)), abs(fitted[order].take(near, mode="clip") - wanted[:, None]), np.inf
+    )
+    rows, rank = np.arange(len(wanted)), random.integers(min(_DONORS, len(order)), size=len(wanted))
+    return np.asarray(observed[order[near[rows, distance.argsort(axis=1, kind="stable")[rows, rank]]]])
 
-    Discrete values come by predictive mean matching, and others by regression with a resampled residual.
-    Matching needs a number, so a category is imputed as a run of yes-or-no questions: is it the first level,
-    and if not, is it the second, and so on.
+
+def _drawn(known: Floats, observed: Floats, unknown: Floats, random: Generator) -> Floats:
+    """From a linear regression whose variance and coefficients are drawn from their posterior.
+
+    Matching cannot reach past the donors, which would bias a continuous covariate that is missing in a tail.
     """
-    import pandas as pd
-    from statsmodels.imputation.mice import MICEData
+    gram = known @ known.T
+    kept = independent(gram, len(observed))
+    root, beta = np.linalg.inv(np.linalg.cholesky(gram[np.ix_(kept, kept)])).T, np.zeros(len(gram))
+    beta[kept] = root @ root.T @ (known @ observed)[kept]
+    residuals = observed - (fitted := beta @ known)
+    widening = np.sqrt(len(observed) / random.chisquare(max(len(observed) - kept.sum(), 1)))
+    beta[kept] += widening * residuals.std() * root @ random.standard_normal(kept.sum())
+    if len(np.unique(observed)) <= _MOST_MATCHED_VALUES:
+        return _matched(fitted, observed, beta @ unknown, random)
+    return np.asarray(beta @ unknown + widening * random.choice(residuals, unknown.shape[1]))
 
-    class Chain(MICEData):  # type: ignore[misc]
-        def impute(self, name: str) -> None:
-            """Matching cannot reach past the donors, which biases a continuous covariate that is missing in a tail."""
-            observed, _, predictors, _, _ = self.get_split_data(name)
-            if len(np.unique(observed)) <= _MOST_MATCHED_VALUES:
-                self.impute_pmm(name)
-            else:
-                noise = self.rng.choice(np.asarray(self.results[name].resid), len(predictors))
-                self._store_changes(name, np.asarray(predictors) @ self.params[name] + noise)
 
-    table, parts = dict[str, Floats](), dict[str, list[str]]()
-    for number, (name, values) in enumerate(columns.items()):
-        levels = np.unique(values[~np.isnan(values)])
-        if name not in categorical:
-            questions = [values]
-        elif np.isnan(values).any():
-            questions = [np.where(values >= level, values == level, np.nan) for level in levels[:-1]]
-        else:
-            questions = [1.0 * (values == level) for level in levels[:-1]]
-        parts[name] = [f"v{number}_{place}" for place in range(len(questions))]
-        table |= dict(zip(parts[name], questions, strict=True))
-    incomplete = [name for name, values in columns.items() if np.isnan(values).any()]
-    # A predictor that repeats the others would make the drawn coefficients, and so the matches, wild.
-    _, kept = informative(np.column_stack([np.where(np.isnan(v), np.nanmean(v), v) for v in table.values()]))
-    useful = list(compress(table, kept))
-    with warnings.catch_warnings():
-        # statsmodels warns of each resample or subset in which a rare category happens to be constant.
-        warnings.simplefilter("ignore")
-        chain = Chain(pd.DataFrame(table), k_pmm=_DONORS, rng=np.random.default_rng(seed))
-        for name in incomplete:
-            for part in parts[name]:
-                chain.set_imputer(
-                    part, " + ".join(other for other in useful if other not in parts[name]), k_pmm=_DONORS
-                )
+class _Variable:
+    def __init__(self, values: Floats, is_category: bool, random: Generator) -> None:
+        self.missing = np.isnan(values)
+        observed = values[~self.missing]
+        self._levels = np.unique(observed) if is_category else None
+        self._mean, self._sd = observed.mean(), observed.std() or 1.0
+        self.values = values.copy()
+        self.values[self.missing] = random.choice(observed, self.missing.sum())
+
+    @property
+    def predictors(self) -> Floats:
+        if self._levels is None:
+            return np.asarray((self.values[None] - self._mean) / self._sd)
+        return np.asarray(np.equal.outer(self._levels[1:], self.values), float)
+
+    def redraw(self, x: Floats, random: Generator) -> None:
+        """A category is a run of yes-or-no questions: is it the first level, and if not, the second, and so on."""
+        values, known, pending = self.values, ~self.missing, np.flatnonzero(self.missing)
+        if self._levels is None:
+            values[pending] = _drawn(x.compress(known, axis=1), values[known], x[:, pending], random)
+            return
+        for level in self._levels[:-1]:
+            asked = known & (values >= level)
+            yes = _drawn(x.compress(asked, axis=1), 1.0 * (values[asked] == level), x[:, pending], random) > 0
+            values[pending[yes]], pending = level, pending[~yes]
+        values[pending] = self._levels[-1]
+
+
+def imputed(columns: Mapping[str, Floats], categorical: set[str], count: int, seed: int) -> Iterator[dict[str, Floats]]:
+    """The incomplete columns, filled in, `count` times."""
+    random = np.random.default_rng(seed)
+    variables = {name: _Variable(values, name in categorical, random) for name, values in columns.items()}
+    incomplete = {name: variable for name, variable in variables.items() if variable.missing.any()}
+    parts = {name: variable.predictors for name, variable in variables.items()}
+    ones = np.ones(len(next(iter(columns.values()))))
     for _ in range(count):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            chain.update_all(_CYCLES if len(incomplete) > 1 else 1)
-        filled = {}
-        for name in incomplete:
-            answers, values = chain.data[parts[name]].to_numpy(), columns[name]
-            if name in categorical:
-                first_yes = np.column_stack([answers, np.ones(len(values))]).argmax(axis=1)
-                answers = np.unique(values[~np.isnan(values)])[first_yes, None]
-            filled[name] = np.where(np.isnan(values), answers[:, 0], values)
-        yield filled
+        for _ in range(_CYCLES if len(incomplete) > 1 else 1):
+            for name, variable in incomplete.items():
+                variable.redraw(np.vstack([ones, *(part for other, part in parts.items() if other != name)]), random)
+                parts[name] = variable.predictors
+        yield {name: variable.values.copy() for name, variable in incomplete.items()}
 
 
 def rubin(values: Floats, variances: Floats) -> tuple[float, float, float]:

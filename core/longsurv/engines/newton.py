@@ -54,12 +54,6 @@ def standardise(x: Matrix) -> Standard:
     return Standard(standard, mean[x.places], sd[x.places], constant[x.places])
 
 
-def informative(x: Floats) -> tuple[Standard, Flags]:
-    """With the columns that add something to a constant and to those before them."""
-    standard = standardise(Matrix.of(x))
-    return standard, independent(standard.x.gram(), len(x))[1:]
-
-
 def independent(gram: Floats, size: float) -> Flags:
     """Which columns add something to those before them; `size` is a diagonal entry's usual size."""
     gram, kept = gram.copy(), np.zeros(len(gram), bool)

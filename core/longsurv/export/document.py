@@ -1,23 +1,26 @@
 """A report as a Word document, with tables ruled as journals rule them."""
 
 import io
+from itertools import chain, repeat, zip_longest
 from typing import Any, BinaryIO
+from xml.sax.saxutils import escape
 
 import docx
 from docx.enum.section import WD_ORIENT
-from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.oxml import OxmlElement
-from docx.oxml.ns import qn
-from docx.shared import Inches, Pt, RGBColor
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Inches, Pt, RGBColor, Twips
 
 from longsurv.export import figures
 from longsurv.export.text import printable
 from longsurv.model.fit import Message
-from longsurv.model.report import Data, Figure, Headline, Report, Table
+from longsurv.model.report import Data, Figure, Headline, Report, Row, Table
 
 _TEXT_WIDTH = 9.4
 _TEXT_HEIGHT = 5.6
 """In inches, on a landscape page."""
+_KEPT_TOGETHER = 24
+"""A table with fewer rows stays on one page."""
 
 
 def _write(
@@ -28,54 +31,39 @@ def _write(
     paragraph.paragraph_format.space_after, paragraph.paragraph_format.keep_with_next = Pt(after), keep
 
 
-def _rule(cell: Any, *sides: str) -> None:
-    borders = OxmlElement("w:tcBorders")
-    for side in sides:
-        borders.append(OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): "6"}))
-    cell._tc.get_or_add_tcPr().append(borders)
+def _cell(text: str, width: int, span: int, rules: str, paragraph: str, run: str) -> str:
+    lines = '</w:t><w:br/><w:t xml:space="preserve">'.join(map(escape, printable(text).split("\n")))
+    return (
+        f'<w:tc><w:tcPr><w:tcW w:type="dxa" w:w="{width}"/><w:gridSpan w:val="{span}"/>'
+        f"<w:tcBorders>{rules}</w:tcBorders></w:tcPr><w:p><w:pPr>{paragraph}</w:pPr>"
+        f'<w:r><w:rPr>{run}<w:sz w:val="19"/></w:rPr><w:t xml:space="preserve">{lines}</w:t></w:r></w:p></w:tc>'
+    )
+
+
+def _widths(table: Table) -> list[int]:
+    """In twips, by each column's longest line."""
+    rows = [table.header, *(row.cells for row in table.rows if row.style != "heading")]
+    lengths = [min(60, 3 + max(map(len, "\n".join(cells).split("\n")))) for cells in zip_longest(*rows, fillvalue="")]
+    return [round(Inches(_TEXT_WIDTH).twips * length / sum(lengths)) for length in lengths]
 
 
 def _table(document: Any, table: Table) -> None:
-    lines = [(table.header, "total"), *((row.cells, row.style) for row in table.rows)]
-    count = len(table.header)
-    lengths = [
-        min(
-            60,
-            3
-            + max(
-                len(part)
-                for cells, style in lines
-                if style != "heading"
-                for part in "".join(cells[place : place + 1]).split("\n")
-            ),
-        )
-        for place in range(count)
-    ]
-    grid = document.add_table(len(lines), count)
+    """The rows are written as XML, since python-docx takes a millisecond to format a cell."""
+    widths, rows = _widths(table), (Row(table.header, "total"), *table.rows)
+    grid = document.add_table(0, len(widths))
     grid.autofit = False
-    widths = [Inches(_TEXT_WIDTH * length / sum(lengths)) for length in lengths]
     for column, width in zip(grid.columns, widths, strict=True):
-        column.width = width
-    for number, (row, (texts, style)) in enumerate(zip(grid.rows, lines, strict=True)):
-        cells = row.cells
-        for place, cell in enumerate(cells):
-            cell.width = widths[place]
-            paragraph = cell.paragraphs[0]
-            _write(
-                paragraph,
-                "".join(texts[place : place + 1]),
-                9.5,
-                style in ("total", "heading"),
-                2,
-                keep=len(lines) < 24,
-            )
-            paragraph.alignment = WD_ALIGN_PARAGRAPH.LEFT if place < table.text_columns else WD_ALIGN_PARAGRAPH.CENTER
-            if number in (0, len(lines) - 1):
-                _rule(cell, *["top"] * (number == 0), "bottom")
-        if style == "heading" and count > 1:
-            cells[0]._tc.grid_span = count
-            for cell in cells[1:]:
-                row._tr.remove(cell._tc)
+        column.width = Twips(width)
+    spacing = "<w:keepNext/>" * (len(rows) < _KEPT_TOGETHER) + '<w:spacing w:after="40"/>'
+    for number, row in enumerate(rows):
+        sides = ["top"] * (number == 0) + ["bottom"] * (number in (0, len(rows) - 1))
+        rules = "".join(f'<w:{side} w:val="single" w:sz="6"/>' for side in sides)
+        own, span = ([sum(widths)], len(widths)) if row.style == "heading" else (widths, 1)
+        bold, cells = "<w:b/>" * (row.style in ("total", "heading")), ""
+        for place, (text, width) in enumerate(zip(chain(row.cells, repeat("")), own, strict=False)):
+            side = "left" if place < table.text_columns else "center"
+            cells += _cell(text, width, span, rules, f'{spacing}<w:jc w:val="{side}"/>', bold)
+        grid._tbl.append(parse_xml(f"<w:tr {nsdecls('w')}>{cells}</w:tr>"))
 
 
 def write_document(report: Report, file: BinaryIO) -> None:

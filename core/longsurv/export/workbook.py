@@ -2,24 +2,21 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from openpyxl import Workbook
 from openpyxl.drawing.image import Image
-from openpyxl.drawing.spreadsheet_drawing import SpreadsheetDrawing
 from openpyxl.styles import Alignment, Border, Font, Side
 from openpyxl.utils import get_column_letter
-from openpyxl.worksheet._writer import WorksheetWriter
 from openpyxl.worksheet.page import PageMargins
 from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
-from openpyxl.writer.excel import ExcelWriter
 
 from longsurv.export import figures
 from longsurv.export.text import printable
+from longsurv.export.workbook_file import LONGEST_TEXT, save
 from longsurv.model.errors import InputError
 from longsurv.model.fit import Message
 from longsurv.model.report import Block, Cell, Data, Figure, Headline, Report, Section, Table
@@ -71,6 +68,8 @@ class _Sheet:
     def __init__(self, sheet: Worksheet, section: Section) -> None:
         self._sheet, self._row = sheet, 0
         self._widths = _widths(section.blocks)
+        self.data: dict[int, Data] = {}
+        """By last row. The writer fills these in."""
         for place, width in enumerate(self._widths, 1):
             sheet.column_dimensions[get_column_letter(place)].width = width
         sheet.sheet_view.showGridLines = False
@@ -96,15 +95,11 @@ class _Sheet:
         if len(section.blocks) == 1 and isinstance(section.blocks[0], Data):
             sheet.freeze_panes = "A3"
 
-    def _cell(self, place: int, value: Cell) -> Any:
-        cell = self._sheet.cell(self._row, place)
-        if isinstance(value, str):
-            cell.value = printable(value)[:32767] or None
-            if value:
-                # Otherwise a label such as "=dose" becomes a formula, and "#N/A" an error.
-                cell.data_type = "s"
-        else:
-            cell.value = value
+    def _cell(self, place: int, text: str) -> Any:
+        cell = self._sheet.cell(self._row, place, printable(text)[:LONGEST_TEXT] or None)
+        if text:
+            # Otherwise a label such as "=dose" becomes a formula, and "#N/A" an error.
+            cell.data_type = "s"
         return cell
 
     def _paragraph(self, text: str, font: str, columns: int | None = None) -> None:
@@ -146,11 +141,11 @@ class _Sheet:
         if self._row + len(data) + 5 > _MOST_ROWS:
             raise InputError(f"“{data.title}” has more rows than a sheet can hold. Export without it.", "person_level")
         self._cells(list(data.columns), len(data.columns), 0, "total", Border(top=_RULE, bottom=_RULE))
-        for row in data.rows():
-            self._row += 1
-            for place, value in enumerate(row, 1):
-                if value is not None:
-                    self._cell(place, value)
+        if len(data):
+            self._row += len(data)
+            # This marks the place for the rows, and makes the sheet's stated size right.
+            self._sheet.cell(self._row, len(data.columns), 0)
+            self.data[self._row] = data
 
     def _figure(self, figure: Figure) -> None:
         image = Image(io.BytesIO(figures.render(figure)))
@@ -176,24 +171,12 @@ class _Sheet:
             self._paragraph(note, "note")
 
 
-class _MemoryWriter(ExcelWriter):
-    """openpyxl would pass each sheet through a temporary file, which a crash would leave behind."""
-
-    def write_worksheet(self, ws: Any) -> None:
-        ws._drawing = SpreadsheetDrawing()
-        ws._drawing.images = ws._images
-        writer = WorksheetWriter(ws, io.BytesIO())
-        writer.write()
-        ws._rels = writer._rels  # type: ignore[attr-defined]
-        self._archive.writestr(ws.path[1:], writer.read())  # type: ignore[attr-defined]
-        self.manifest.append(ws)
-
-
 def write_workbook(report: Report, file: BinaryIO) -> None:
     book = Workbook()
     book.remove(book.worksheets[0])
     book.properties.creator = "LongSurv"
+    data = {}
     for section in report.sections:
-        _Sheet(book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", section.title)[:31]), section)
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        _MemoryWriter(book, archive).write_data()
+        sheet = book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", section.title)[:31])
+        data[sheet.title] = _Sheet(sheet, section).data
+    save(book, data, file)

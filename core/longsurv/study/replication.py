@@ -4,16 +4,19 @@ import re
 import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 from numpy.typing import NDArray
 
 from longsurv.estimators.base import Rows
-from longsurv.export.text import as_csv
+from longsurv.model.errors import InputError
 from longsurv.model.fit import Fit
-from longsurv.model.report import Data
 
+_MOST_VALUES = 200_000_000
 _OPENING = """\
 # Fits LongSurv's Cox and logistic models again, from the rows in this folder, and compares the numbers.
 # Run it from this folder: Rscript reproduce.R. People are numbered, and their IDs are not included.
@@ -46,9 +49,9 @@ class _File:
 
     def add(self, wanted: str, values: NDArray[Any]) -> str:
         """The name of a column with these values."""
-        name, count = wanted, 1
+        name, number = wanted, 1
         while name in self.columns and not np.array_equal(self.columns[name], values):
-            name = f"{wanted}_{(count := count + 1)}"
+            name = f"{wanted}_{(number := number + 1)}"
         self.columns[name] = values
         return name
 
@@ -85,10 +88,15 @@ def write_replication(models: Iterable[tuple[Rows, Fit]], ties: str, target: Bin
     calls = []
     for rows, fit in models:
         given = {estimate.term: estimate for estimate in fit.estimates if estimate.value is not None}
+        if len(rows.person) * len(rows.design.terms) > _MOST_VALUES:
+            raise InputError(
+                f"The {len(rows.person):,} rows of “{fit.method}” are too many for an R script. "
+                "Leave that method out, or use a longer interval."
+            )
         file = _file_for(rows, files)
         names = {
             term: file.add(f"x_{_identifier(term.key)}", column)
-            for term, column in zip(rows.design.terms, rows.design.x.T, strict=True)
+            for term, column in zip(rows.design.terms, map(rows.design.matrix.column, count()), strict=False)
             if term in given or np.ptp(column)
         }
         ours = ", ".join(f"{names[term]} = {estimate.value:.10g}" for term, estimate in given.items())
@@ -99,4 +107,5 @@ def write_replication(models: Iterable[tuple[Rows, Fit]], ties: str, target: Bin
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:
         package.writestr("reproduce.R", "".join([_OPENING, reading, *calls, _CLOSING]))
         for file in files:
-            package.writestr(f"{file.name}.csv", as_csv(Data("", dict(file.columns))))
+            with package.open(f"{file.name}.csv", "w", force_zip64=True) as member:
+                pyarrow.csv.write_csv(pa.table(file.columns), member)

@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from longsurv.engines.joint.baselines import Baseline, Piecewise, Smooth
-from longsurv.engines.newton import informative
+from longsurv.engines.newton import independent, standardise
 from longsurv.engines.splines import natural_spline
 from longsurv.kernels import joint as k
 from longsurv.kernels.visits import running_lines
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import Series
+from longsurv.model.matrix import Matrix
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class Predictors:
 
     def __init__(self, x: Floats, like: "Predictors | None" = None) -> None:
         if like is None:
-            standard, kept = informative(x)
-            self.kept: Flags = kept
+            standard = standardise(Matrix.of(x))
+            self.kept: Flags = independent(standard.x.gram(), len(x))[1:]
             self.constant: Flags = standard.constant
             self.mean: Floats = standard.mean[self.kept]
             self.sd: Floats = standard.sd[self.kept]
