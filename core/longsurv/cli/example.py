@@ -2,6 +2,8 @@
 
 import argparse
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 from longsurv import api
@@ -28,5 +30,6 @@ def run(arguments: argparse.Namespace) -> int:
             words += [word for key, text in value.items() for word in (flag(name), f"{key}={text}")]
         else:
             words += [flag(name)] if value is True else [flag(name), value]
-    print(f"{example.description}\nSaved as {path}. To analyse it:\n\n{shlex.join(words)}")
+    command = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    print(f"{example.description}\nSaved as {path}. To analyse it:\n\n{command}")
     return 0

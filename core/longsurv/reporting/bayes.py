@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from longsurv.engines.bayes.chains import LEAST_ESS, MOST_RHAT
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Message, Posterior
@@ -14,6 +15,11 @@ from longsurv.reporting import axes, formats
 
 _TRACED = 3
 _TRACE_POINTS = 250
+_GLOSSARY = (
+    f"R-hat compares the chains, and should be at most {MOST_RHAT}. ESS, the effective sample size, is what the draws "
+    f"are worth in independent ones, for the mean (bulk) and the interval (tail); it should be {LEAST_ESS} or more. "
+    "A divergence is a step at which the sampler lost its way; there should be none."
+)
 _CHECKS: dict[str, tuple[str, str, str]] = {
     "sd": ("People’s SDs about their lines", "Centile", "Residual SD"),
     "survival": ("Survival", "Years", "Share free of the event"),
@@ -80,4 +86,4 @@ def checks(results: Results) -> Iterator[Block]:
                 Row((formats.capital(parameter), f"{rhat:.3f}", formats.count(bulk), formats.count(tail)))
                 for parameter, (rhat, bulk, tail) in posterior.diagnostics.items()
             )
-            yield Table(f"{name}: diagnostics", ("Parameter", "R-hat", "Bulk ESS", "Tail ESS"), rows)
+            yield Table(f"{name}: diagnostics", ("Parameter", "R-hat", "Bulk ESS", "Tail ESS"), rows, (_GLOSSARY,))

@@ -33,10 +33,9 @@ def _summary(results: Results, scale: Scale) -> Iterator[Block]:
 def _overview(results: Results, scale: Scale) -> Iterator[Block]:
     yield Headline(finding(results, scale))
     yield comparison.comparison_table(results, scale)
-    yield from comparison.messages(results, ("error",))
-    yield comparison.forest(results, scale)
-    yield from comparison.messages(results, ("warning",))
+    yield from comparison.messages(results)
     yield from data_warnings(results.cohort)
+    yield comparison.forest(results, scale)
 
 
 def _flow(results: Results, scale: Scale) -> Iterable[Block]:

@@ -25,10 +25,14 @@ def _place(scenario: Replicates) -> float:
 def _sweeps(
     run: LabRun, label: str, measure: Callable[[Performance], Measure], guide: float | None = None
 ) -> Iterator[Panel]:
-    """A panel per sweep and a line per method, with Monte Carlo intervals. The dashed line is the truth, or `guide`."""
+    """A panel per sweep and a line per method, with Monte Carlo intervals.
+
+    The dashed line is the truth or, for a share, the `guide`.
+    """
     generator = PRESETS[run.lab.preset].generator
     assert generator is not None
     crossed = [name for name, values in run.lab.grids[0].items() if len(values) > 1]
+    limits = (0, 1) if guide else (-np.inf, np.inf)
     groups: dict[tuple[str, str], list[Replicates]] = {}
     for scenario in run.scenarios:
         groups.setdefault(
@@ -39,9 +43,10 @@ def _sweeps(
         marks: list[Mark] = []
         for colour, method in enumerate(zip(*each, strict=True)):
             y, error = np.array([(measure(found).value, Z_95 * measure(found).error) for found in method]).T
-            bars = Line(axes.segments(x, x), axes.segments(y - error, y + error), colour, width=1)
+            low, high = np.clip([y - error, y + error], *limits)
+            bars = Line(axes.segments(x, x), axes.segments(low, high), colour, width=1)
             marks += [Line(x, y, colour, method[0].title * (not number)), bars, Points(x, y, colour, size=5)]
-            shown += [y - error, y + error]
+            shown += [low, high]
         reference = np.array([found[0].truth if guide is None else guide for found in each])
         marks += [Line(x, reference, "muted", width=1, dashed=True)] * (guide != 0)
         across = "Visits scheduled" if sweep == "spacing" else declarations(generator)[sweep].title

@@ -24,6 +24,8 @@ from longsurv.model.run import Results
 from longsurv.study.lab.scenarios import scenarios_of
 
 _BATCH = 10
+# Windows cannot wait on more processes than this.
+_MOST_WORKERS = 61 if os.name == "nt" else 10_000
 _SECONDS_BETWEEN_UPDATES = 1.0
 
 
@@ -58,7 +60,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
 
 @contextmanager
 def _local(workers: int) -> Iterator[tuple[Executor, int]]:
-    context = multiprocessing.get_context("spawn")
+    context, workers = multiprocessing.get_context("spawn"), min(workers, _MOST_WORKERS)
     executor = ThreadPoolExecutor(1) if workers == 1 else ProcessPoolExecutor(workers, context, _begin_worker)
     try:
         yield executor, workers
