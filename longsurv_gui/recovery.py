@@ -23,20 +23,13 @@ def _lock(path: Path) -> QLockFile:
     return lock
 
 
-def _remove(path: Path) -> None:
-    for file in (path, path.with_name(f".{path.name}.saving")):
-        # On Windows a file cannot go while the worker writes it; it goes when that job ends.
-        with suppress(OSError):
-            file.unlink()
-
-
 @dataclass(frozen=True)
 class Leftover:
     path: Path
     time: datetime
 
     def discard(self) -> None:
-        _remove(self.path)
+        jobs.remove_copy(self.path)
 
 
 def leftovers() -> list[Leftover]:
@@ -48,7 +41,7 @@ def leftovers() -> list[Leftover]:
             if path.exists():
                 found.append(Leftover(path, datetime.fromtimestamp(path.stat().st_mtime)))
             else:
-                _remove(path)
+                jobs.remove_copy(path)
             lock.unlock()
     return sorted(found, key=lambda leftover: leftover.time, reverse=True)
 
@@ -56,7 +49,7 @@ def leftovers() -> list[Leftover]:
 class Recovery(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._document = document
+        self._document, self._copied = document, False
         self.path = user_folder("recovery") / f"{uuid.uuid4().hex}{SUFFIX}"
         self._lock = _lock(self.path)
         self._lock.tryLock(0)
@@ -66,26 +59,27 @@ class Recovery(QObject):
 
     def adopt(self, leftover: Leftover) -> None:
         """Recovered work stays protected until it is saved."""
+        self._copied = True
         with suppress(OSError):
             leftover.path.replace(self.path)
 
     def _changed(self) -> None:
-        if not self._document.unsaved:
-            _remove(self.path)
-        elif not self._timer.isActive():
-            self._timer.start()
+        if self._document.unsaved:
+            if not self._timer.isActive():
+                self._timer.start()
+        elif self._copied:
+            # By the worker, after any copy that it is still writing; removing a large file takes a while.
+            self._copied = False
+            self._document.engine.submit("recovery", jobs.remove_copy, self.path, lane="file")
 
     def _save(self) -> None:
         if self._document.unsaved:
+            self._copied = True
             arguments = self._document.project, self.path, True
-            self._document.engine.submit("recovery", jobs.save_project, *arguments, on_end=self._saved, lane="file")
-
-    def _saved(self, _: object) -> None:
-        if not self._document.unsaved:
-            _remove(self.path)
+            self._document.engine.submit("recovery", jobs.save_project, *arguments, lane="file")
 
     def close(self) -> None:
         """After the engine has stopped."""
         self._timer.stop()
-        _remove(self.path)
+        jobs.remove_copy(self.path)
         self._lock.unlock()

@@ -15,12 +15,12 @@ _LIGHT = {
     "surface": "#FFFFFF",
     "line": "#E1E6EC",
     "edge": "#BFC8D2",
-    "control": "#838F9D",
+    "control": "#7D8997",
     "tint": "#E8F1FB",
     "ink": "#1B2430",
     "muted": "#586472",
     "faint": "#97A1AD",
-    "link": "#0B63B6",
+    "link": "#095BAA",
     "accent": "#0B63B6",
     "accent_hover": "#09549B",
     "warning_tint": "#FFF3D6",
@@ -61,10 +61,7 @@ def resource(name: str) -> str:
 
 
 def colour(which: int | str, opacity: float = 1.0) -> QColor:
-    if isinstance(which, str):
-        found = QColor(colours[which])
-    else:
-        found = QColor(PALETTE[which % len(PALETTE)]).lighter(130 if colours == _DARK else 100)
+    found = QColor(colours[which] if isinstance(which, str) else PALETTE[which % len(PALETTE)])
     found.setAlphaF(opacity)
     return found
 
@@ -96,5 +93,7 @@ def apply(choice: str) -> None:
     images = {name: f'"{resource(f"{name}.svg")}"' for name in ("arrow", "chevron", "tick")}
     sheet = Template(Path(resource("style.qss")).read_text("utf-8")).substitute(colours | images)
     if sheet != application.styleSheet():
+        # Replacing one sheet by another directly takes four times as long.
+        application.setStyleSheet("")
         application.setPalette(palette)
         application.setStyleSheet(sheet)

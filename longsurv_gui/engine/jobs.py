@@ -1,6 +1,7 @@
 """What the worker does: plain functions over the API. The window imports them only to name them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,6 +102,14 @@ def open_project(path: Path) -> Project:
 
 def save_project(project: Project, path: Path, private: bool) -> None:
     api.save_project(project, path, private)
+
+
+def remove_copy(path: Path) -> None:
+    """A recovery copy, and any part of one."""
+    for file in (path, path.with_name(f".{path.name}.saving")):
+        # On Windows a file that is open cannot go. The next start finds it.
+        with suppress(OSError):
+            file.unlink()
 
 
 def cmdstan_status(folder: Path | None) -> str:

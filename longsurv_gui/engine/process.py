@@ -1,7 +1,6 @@
 """The window's end of the worker process: a thread that sends to it, and one that listens and clears up after it."""
 
 import multiprocessing
-import shutil
 import tempfile
 import threading
 from collections.abc import Callable
@@ -12,7 +11,7 @@ import psutil
 
 from longsurv_gui.engine.courier import Receiver, Sender
 from longsurv_gui.engine.faults import record
-from longsurv_gui.engine.worker import kill_descendants, serve
+from longsurv_gui.engine.worker import clear_up, kill_descendants, serve
 
 
 class WorkerProcess:
@@ -25,6 +24,7 @@ class WorkerProcess:
         self.process.start()
         far_end.close()
         self._deliver, self._killed = deliver, threading.Event()
+        self._descendants: list[psutil.Process] = []
         self._sender, self._sending = Sender(self._pipe), ThreadPoolExecutor(1, "longsurv-send")
         self._listening = threading.Thread(target=self._listen, name="longsurv-listen", daemon=True)
         self._listening.start()
@@ -50,7 +50,7 @@ class WorkerProcess:
         self.process.join()
         self._sending.shutdown(cancel_futures=True)
         self._pipe.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        clear_up(self._descendants, self._scratch)
 
     def send(self, message: object) -> None:
         self._sending.submit(self._talk, lambda: self._sender.send(message))
@@ -59,7 +59,7 @@ class WorkerProcess:
         with suppress(psutil.Error):
             # Suspended first, so that it cannot start another process meanwhile.
             psutil.Process(self.process.pid).suspend()
-        kill_descendants(self.process.pid or 0)
+        self._descendants = kill_descendants(self.process.pid or 0)
         self.process.kill()
         self._killed.set()
 

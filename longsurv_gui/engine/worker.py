@@ -1,5 +1,6 @@
 """The worker process. Each job gets a thread, so results stay readable while a long fit runs."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -17,12 +18,20 @@ from longsurv_gui.engine.courier import Receiver, Sender
 from longsurv_gui.engine.faults import record
 
 
-def kill_descendants(pid: int) -> None:
+def kill_descendants(pid: int) -> list[psutil.Process]:
+    children = []
     with suppress(psutil.Error):
         children = psutil.Process(pid).children(recursive=True)
-        for child in children:
-            with suppress(psutil.Error):
-                child.kill()
+    for child in children:
+        with suppress(psutil.Error):
+            child.kill()
+    return children
+
+
+def clear_up(killed: list[psutil.Process], scratch: str) -> None:
+    # On Windows a process takes a moment to die, and until then its files cannot be removed.
+    psutil.wait_procs(killed, timeout=3)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _run(number: int, job: Callable[..., Any], arguments: tuple[Any, ...], send: Callable[[object], None]) -> None:
@@ -45,6 +54,8 @@ def _run(number: int, job: Callable[..., Any], arguments: tuple[Any, ...], send:
 
 def serve(pipe: "Connection[Any, Any]", scratch: str) -> None:
     """Ends when the window does, even if that is killed. Temporary files go in `scratch`, which then goes too."""
+    # Importing the libraries makes many objects and no garbage.
+    gc.set_threshold(100_000)
     tempfile.tempdir = scratch
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch))
     sender, receiver, lock = Sender(pipe), Receiver(pipe), threading.Lock()
@@ -56,6 +67,5 @@ def serve(pipe: "Connection[Any, Any]", scratch: str) -> None:
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
             threading.Thread(target=_run, args=(*receiver.receive(), send), daemon=True).start()
-    kill_descendants(os.getpid())
-    shutil.rmtree(scratch, ignore_errors=True)
+    clear_up(kill_descendants(os.getpid()), scratch)
     os._exit(0)

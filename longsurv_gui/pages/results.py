@@ -12,7 +12,7 @@ from longsurv.model.fit import Message
 from longsurv.model.project import Project
 from longsurv.model.report import Block, Figure
 from longsurv_gui.document import Document
-from longsurv_gui.widgets.basics import Notice, column, frame, literal, row, tab_bar
+from longsurv_gui.widgets.basics import Notice, column, frame, label, literal, row, tab_bar
 from longsurv_gui.widgets.report import ReportView
 
 
@@ -40,7 +40,8 @@ class Results(QFrame):
         self._pages = QStackedWidget()
         self._pages.addWidget(invitation)
         self._pages.addWidget(self.view)
-        self._bar = frame(row(self.tabs, None, export, margin=(10, 0)), "strip")
+        self._updating = label(role="small", wrap=False)
+        self._bar = frame(row(self.tabs, None, self._updating, export, margin=(10, 0)), "strip")
         self._bar.setMinimumHeight(40)
         self.setLayout(column(self._bar, column(self.stale, margin=(20, 3)), self._pages, spacing=0))
         document.loaded.connect(self._reset)
@@ -80,6 +81,7 @@ class Results(QFrame):
         if same_tab and all(map(operator.is_, basis, self._shown[1:])):
             return
         self._shown = title, *basis
+        self._updating.setText("Updating…" * same_tab)
         if not same_tab:
             self.view.show_waiting()
         show = partial(self.view.show_blocks, keep_place=same_tab)
@@ -88,5 +90,6 @@ class Results(QFrame):
         )
 
     def _ended(self, problem: InputError | None) -> None:
+        self._updating.clear()
         if problem:
             self.view.show_blocks([Message(problem.text, "error")])

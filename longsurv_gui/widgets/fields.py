@@ -54,7 +54,7 @@ class Text(QLineEdit):
         return self.text().strip() or None
 
     def put(self, value: Any) -> None:
-        if not self.isModified():
+        if not self.isModified() and self.text() != as_text(value):
             self.setText(as_text(value))
             self.setCursorPosition(0)
 

@@ -40,10 +40,16 @@ def give(widget: QWidget) -> None:
 
 
 def move(roots: list[QWidget], forward: bool) -> None:
+    """Qt also asks for this when the control that has the focus goes, or is disabled."""
     order = [control for root in roots for control in controls(root)][:: 1 if forward else -1]
-    if focused := roots[0].window().focusWidget():
-        # From a page that has only just been shown, to its first control.
-        ahead = order[order.index(focused) + 1 :] if focused in order else filter(focused.isAncestorOf, order)
-        order = [*ahead, *order]
-    if order:
-        give(order[0])
+    around = focused = roots[0].window().focusWidget()
+    if focused in order:
+        give(order[(order.index(focused) + 1) % len(order)])
+        return
+    while around and not any(map(around.isAncestorOf, order)):
+        around = around.parentWidget()
+    if around and focused and not (focused.isVisible() and focused.isEnabled()):
+        # No other control takes over, since the user's next key was not meant for it.
+        around.setFocus()
+    elif order:
+        give(next(filter((around or roots[0]).isAncestorOf, order), order[0]))

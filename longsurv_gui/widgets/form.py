@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFormLayout, QLabel, QWidget
 
 from longsurv.model.analysis import FIGURE_FORMATS
@@ -63,7 +64,7 @@ class Form(QWidget):
         self._captions: dict[str, QLabel] = {}
         self._layout = QFormLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.setVerticalSpacing(6)
+        self._layout.setSpacing(6)
         self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name in names:
             declared = self._declared[name]
@@ -86,10 +87,14 @@ class Form(QWidget):
         """Words under a field; by default, its description."""
         if name not in self._captions:
             self._captions[name] = label(role="caption")
-            self._captions[name].setAlignment(Qt.AlignmentFlag.AlignTop)
             place: int = self._layout.getWidgetPosition(self.fields[name])[0]  # type: ignore[index]
-            self._layout.insertRow(place + 1, "", self._captions[name])
+            self._layout.insertRow(place + 1, self._captions[name])
         self._captions[name].setText(self._declared[name].description if text is None else text)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # A caption spans its row, since in the fields' column Qt would give it the height of several lines.
+        for name, caption in self._captions.items():
+            caption.setIndent(max(self.fields[name].x(), 26))
 
     def _edit(self, name: str) -> None:
         self.edited.emit({name: self.value(name)})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import QObject, QTimer
 
-_SECONDS_A_TURN = 0.012
+_SECONDS_A_TURN = 0.008
 
 
 class Gradual(QTimer):

@@ -135,6 +135,7 @@ class FigureView(QWidget):
         for place, panel in enumerate(figure.told_apart().panels):
             if place == len(self._cells):
                 self._add_cell(*divmod(place, figure.columns))
+                yield
             title, plot, legend = self._cells[place]
             title.setText(panel.title)
             title.setVisible(bool(panel.title))

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QStatusBar, QWidget
 
 from longsurv_gui.widgets.basics import button, frame, label, row
+
+_WIDEST = 780
 
 
 class StatusBar(QStatusBar):
@@ -14,7 +16,6 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._file = Path()
         self.message = label(role="strong", wrap=False)
-        self.message.setMaximumWidth(640)
         self.opener = button("Open it", self._open, "link")
         self.news = frame(row(self.message, self.opener, margin=(10, 0)))
         self.addPermanentWidget(self.news)
@@ -22,7 +23,7 @@ class StatusBar(QStatusBar):
         self.tell("")
 
     def tell(self, text: str) -> None:
-        self.message.setText(text)
+        self.message.setText(self.message.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, _WIDEST))
         self.opener.hide()
 
     def tell_of_file(self, path: Path) -> None:

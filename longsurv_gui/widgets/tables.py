@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QFont, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
 from longsurv.model.report import Data, Table
@@ -33,6 +33,11 @@ def _copies(view: "TableView | DataView", event: QKeyEvent) -> bool:
         area = selection.at(0)
         view.copy_part(slice(area.top(), area.bottom() + 1), slice(area.left(), area.right() + 1))
     return True
+
+
+def _heavy_metrics(view: QTableView) -> QFontMetrics:
+    (font := view.font()).setWeight(QFont.Weight.DemiBold)
+    return QFontMetrics(font)
 
 
 def _read_only(view: QTableView, name: str) -> None:
@@ -85,16 +90,11 @@ class TableView(QTableWidget):
         return item
 
     def _width_of(self, place: int) -> int:
-        width = self.fontMetrics().horizontalAdvance
-        cells = [row.cells[place] for row in self._table.rows if row.style != "heading" and place < len(row.cells)]
-        title = max(map(width, self._table.header[place].split("\n")))
-        return (
-            min(
-                max([int(1.06 * title), *(int(1.04 * width(cell)) for cell in cells)]),
-                _WIDEST_TEXT if len(self._table.header) > 1 else 0,
-            )
-            + _PADDING
-        )
+        plain, heavy = self.fontMetrics().horizontalAdvance, _heavy_metrics(self).horizontalAdvance
+        rows = [row for row in self._table.rows if row.style != "heading" and place < len(row.cells)]
+        widths = [(heavy if row.style == "total" else plain)(row.cells[place]) for row in rows]
+        widest = max(*map(heavy, self._table.header[place].split("\n")), *widths, 0)
+        return min(widest, _WIDEST_TEXT if len(self._table.header) > 1 else 0) + _PADDING
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -168,14 +168,16 @@ class DataView(QTableView):
         old, model = self.model(), _Columns(data, numbers, marked, self)
         self._data = data
         self.setModel(model)
+        # A header that follows the selection asks about every row of it, which takes seconds.
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.setSelectionModel(QItemSelectionModel(model, model))
         if old:
             old.deleteLater()
+        heavy = _heavy_metrics(self).horizontalAdvance
         for place, title in enumerate(list(data.columns)[:_COLUMNS_MEASURED]):
             cells = [model.data(model.index(number, place)) for number in range(min(len(data), 30))]
-            widest = max(
-                map(self.fontMetrics().horizontalAdvance, [*title.split("\n"), max(cells, key=len, default="")])
-            )
-            self.setColumnWidth(place, min(int(1.08 * widest) + _PADDING + 4, 260))
+            widest = max(map(heavy, [*title.split("\n"), max(cells, key=len, default="")]))
+            self.setColumnWidth(place, min(widest + _PADDING + 2, 260))
 
     def copy_all(self) -> None:
         copy_rows(chain([list(self._data.columns)], self._data.rows()))

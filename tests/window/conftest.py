@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtWidgets import QMenu
 
 from longsurv_gui import dialogs
+from longsurv_gui.engine import jobs
 from longsurv_gui.engine.engine import Engine
 from longsurv_gui.window import MainWindow
 
@@ -72,7 +73,16 @@ class User:
 
 
 @pytest.fixture
-def user(qtbot, monkeypatch):
+def warm_up():
+    """Asks for the worker's whole warm-up."""
+
+
+@pytest.fixture
+def user(qtbot, monkeypatch, request):
+    if "warm_up" not in request.fixturenames:
+        # The worker then loads only what the test uses, which saves seconds.
+        for name in ("load_kernels", "load_writers"):
+            monkeypatch.setattr(jobs, name, tuple)
     user = User(qtbot, monkeypatch)
     yield user
     for window in user.windows:

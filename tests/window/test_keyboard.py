@@ -89,8 +89,8 @@ def test_the_wizard_by_keyboard_alone(user, pbc_file):
     check_screen(user)
     tab_to(user, "Take the log")
     press(user, Qt.Key_Space)
-    tab_to(user, "Finish")
-    press(user, Qt.Key_Space)
+    # That card has gone, and must not have left the focus on some other button.
+    press(user, Qt.Key_Return)
     project = user.document.project
     assert (project.spec.event_value, project.spec.log_marker, project.analysis.adjust) == (("2",), True, ("sex",))
 

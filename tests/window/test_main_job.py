@@ -16,7 +16,7 @@ def press(user, parent, text):
     )
 
 
-def test_from_the_wizard_to_the_workbook(user, pbc, tmp_path):
+def test_from_the_wizard_to_the_workbook(user, warm_up, pbc, tmp_path):
     pbc.to_excel(path := tmp_path / "pbcseq.xlsx", index=False)
     user.open(path)
     wizard = user.wizard

@@ -19,7 +19,7 @@ _SHOWN_ROWS = 100
 _MOST_STATUS_VALUES = 50
 _NAMES = {
     "id": r"id$|^id|patient|subject|person|participant|patnr|^pat|^num$|mrn|^pt",
-    "time": r"^(t|time|days?|weeks?|months?|years?)$|visit|obs|exam|date|time|year",
+    "time": r"^(t|time|days?|weeks?|months?|years?)$|visit|obs|exam|date|time|year|^age$",
     "followup": r"^fu|follow|exit|surv|end|last|stop|with\.?time|time|days|years",
     "event": r"status|event|outcome|^d$|death|dead|died|cens|fail",
     "origin": r"base|start|enrol|entry|index|random|origin",
@@ -127,7 +127,7 @@ def count_values(
     person = np.arange(len(table.rows))
     if id_columns and all(table.find(key) for key in id_columns):
         labels = ids.read_ids([table.column(key, "id") for key in id_columns], "fill-down")
-        person = ids.positions(labels, ids.everyone([labels])) + 1
+        person = ids.numbered([labels])[1][0] + 1
     known, size = found.codes >= 0, len(found.levels)
     people = np.bincount(np.unique(person[known] * size + found.codes[known]) % max(size, 1), minlength=size)
     rows = np.bincount(found.codes[known], minlength=size)

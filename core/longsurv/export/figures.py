@@ -1,12 +1,15 @@
-"""Figures as image files."""
+"""Figures as image files. Their margins are worked out here, as matplotlib's own layout would draw each three times."""
 
 import io
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from longsurv.export.text import printable
 from longsurv.model.report import PALETTE, Band, Colour, Figure, Labels, Line, Panel
@@ -30,20 +33,41 @@ _STYLE: dict[Any, Any] = {
 }
 _COMPRESSION = {"tiff": {"compression": "tiff_lzw"}, "png": {"compress_level": 2}}
 _SHAPES = {"circle": "o", "square": "s", "cross": "X", "triangle": "^", "diamond": "D", "wedge": "v", "star": "*"}
-_LEGEND_LINE = 0.19
-"""In inches."""
+# In inches.
+_EDGE, _RIGHT, _TITLE, _TICKS, _AXIS_LABEL, _LEGEND_LINE = 0.08, 0.2, 0.24, 0.24, 0.22, 0.18
+_LEGEND_SAMPLE = 0.54
+_POINTS_PER_INCH = 72
 
 
 def _colour(colour: Colour) -> str:
     return PALETTE[colour % len(PALETTE)] if isinstance(colour, int) else {"ink": "#1B2430", "muted": "#7A8591"}[colour]
 
 
+def _widest(texts: Iterable[str], points: float) -> float:
+    """In inches."""
+    font = FontProperties(size=points)
+    with warnings.catch_warnings(action="ignore"):
+        widths = [text_to_path.get_text_width_height_descent(printable(text), font, False)[0] for text in texts]
+    return max(widths, default=0) / _POINTS_PER_INCH
+
+
+def _left_margin(panel: Panel) -> float:
+    if panel.bare:
+        return _EDGE
+    return _EDGE + _AXIS_LABEL * bool(panel.y.label) + _widest(panel.y.labelled_ticks().values(), 9) * 1.03 + 0.11
+
+
+def _under_axis(panel: Panel) -> float:
+    return 0 if panel.bare else _TICKS + _AXIS_LABEL * bool(panel.x.label)
+
+
 def _legend_shape(panel: Panel, width: float) -> tuple[int, int]:
-    """The columns and lines of the legend under a panel of this many inches."""
+    """The columns and lines of the legend under a panel that has this many inches."""
     labels = [mark.label for mark in panel.marks if mark.label]
-    room = width - 0.4 - 0.06 * max(map(len, panel.y.labelled_ticks().values()), default=0)
-    lines = -(-len(labels) // max(1, int(room / (0.6 + 0.06 * max(map(len, labels), default=0)))))
-    return -(-len(labels) // max(lines, 1)), lines
+    if not labels:
+        return 0, 0
+    lines = -(-len(labels) // max(1, int((width - _left_margin(panel)) / (_LEGEND_SAMPLE + _widest(labels, 8)))))
+    return -(-len(labels) // lines), lines
 
 
 def _draw(axes: Axes, panel: Panel, width: float) -> None:
@@ -75,7 +99,8 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
             [printable(label) for _, label in labelled],
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
-            borderaxespad=4.0,
+            borderaxespad=_under_axis(panel) * _POINTS_PER_INCH / 8,
+            borderpad=0.2,
             ncols=_legend_shape(panel, width)[0],
         )
     for axis, layout in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
@@ -88,27 +113,50 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
     axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
 
 
+def _rows(figure: Figure) -> list[tuple[Panel, ...]]:
+    return [figure.panels[first : first + figure.columns] for first in range(0, len(figure.panels), figure.columns)]
+
+
+def _legend_height(row: tuple[Panel, ...], width: float) -> float:
+    return _LEGEND_LINE * max(_legend_shape(panel, width)[1] for panel in row)
+
+
 def size(figure: Figure) -> tuple[float, float]:
     """In inches."""
-    columns = min(figure.columns, len(figure.panels))
-    width = WIDTH if columns > 1 or figure.wide else 0.7 * WIDTH
-    lines = [_legend_shape(panel, width / columns)[1] for panel in figure.panels]
-    rows = range(0, len(lines), columns)
-    return width, sum(figure.panel_height + _LEGEND_LINE * max(lines[first : first + columns]) for first in rows)
+    rows = _rows(figure)
+    width = WIDTH if len(rows[0]) > 1 or figure.wide else 0.7 * WIDTH
+    return width, sum(figure.panel_height + _legend_height(row, width / len(rows[0])) for row in rows)
+
+
+def _lay_out(canvas: Canvas, figure: Figure, top: float) -> None:
+    """Axes line up down each column and across each row."""
+    rows, (whole_width, whole_height) = _rows(figure), canvas.get_size_inches()
+    width = whole_width / len(rows[0])
+    margins = [
+        min(max(map(_left_margin, figure.panels[at :: figure.columns])), 0.7 * width) for at in range(len(rows[0]))
+    ]
+    for row in rows:
+        above, below = _EDGE + _TITLE * any(panel.title for panel in row), _EDGE + max(map(_under_axis, row))
+        for place, (panel, left) in enumerate(zip(row, margins, strict=False)):
+            x, y = place * width + left, top - figure.panel_height + below
+            across, up = width - left - _RIGHT, figure.panel_height - above - below
+            axes = canvas.add_axes((x / whole_width, y / whole_height, across / whole_width, up / whole_height))
+            axes.xaxis.set_label_coords(0.5, -(_TICKS + 0.03) / up)
+            axes.yaxis.set_label_coords((_EDGE + _AXIS_LABEL - 0.06 - left) / across, 0.5)
+            _draw(axes, panel, width)
+        top -= figure.panel_height + _legend_height(row, width)
 
 
 def render(figure: Figure, kind: str = "png", dpi: int = 200, titled: bool = False) -> bytes:
-    columns = min(figure.columns, len(figure.panels))
     content = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # A character that the font lacks is drawn as a box, which says so plainly enough.
-        warnings.filterwarnings("ignore", "Glyph|constrained_layout")
-        canvas = Canvas(size(figure), layout="constrained")
+        warnings.filterwarnings("ignore", "Glyph")
+        width, height = size(figure)
+        canvas = Canvas((width, height + (_EDGE + _TITLE) * titled))
         if titled:
-            canvas.suptitle(printable(figure.title), fontweight="bold", fontsize=11)
-        grid = canvas.add_gridspec(-(-len(figure.panels) // columns), columns)
-        for place, panel in enumerate(figure.told_apart().panels):
-            _draw(canvas.add_subplot(grid[place]), panel, canvas.get_figwidth() / columns)
+            canvas.suptitle(printable(figure.title), y=1 - _EDGE / canvas.get_figheight(), weight="bold", size=11)
+        _lay_out(canvas, figure.told_apart(), height)
         compression: dict[str, Any] = {"pil_kwargs": _COMPRESSION[kind]} if kind in _COMPRESSION else {}
         canvas.savefig(content, format=kind, dpi=dpi, **compression)
     return content.getvalue()
