@@ -1,6 +1,7 @@
 """Faults of our own, as the window and the worker both record them: by type and place, and never by their text."""
 
 import logging
+from contextlib import suppress
 
 from longsurv.model.errors import InputError, describe_fault
 from longsurv.model.folders import log_file
@@ -11,11 +12,16 @@ class Fault(InputError):
 
 
 def record(fault: BaseException) -> Fault:
-    handler, log = logging.FileHandler(log_file(), encoding="utf-8"), logging.getLogger("longsurv")
+    log = logging.getLogger("longsurv")
+    try:
+        handler = logging.FileHandler(log_file(), encoding="utf-8")
+    except OSError:
+        # The user must still hear of it.
+        return Fault(describe_fault(fault))
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     log.addHandler(handler)
-    try:
-        return Fault(describe_fault(fault))
-    finally:
-        log.removeHandler(handler)
+    told = Fault(describe_fault(fault))
+    log.removeHandler(handler)
+    with suppress(OSError):
         handler.close()
+    return told

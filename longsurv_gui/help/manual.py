@@ -8,7 +8,19 @@ from pathlib import Path
 import longsurv_resources
 
 # Any other page follows these.
-_ORDER = ("tutorial", "data", "methods", "joint", "bayesian", "variability", "simulation", "project-format", "api")
+_ORDER = (
+    "tutorial",
+    "install",
+    "data",
+    "choosing",
+    "methods",
+    "joint",
+    "bayesian",
+    "variability",
+    "simulation",
+    "project-format",
+    "api",
+)
 _LAST = ("architecture", "notices")
 
 

@@ -35,12 +35,13 @@ _OPTIONS = (
 )
 _SAMPLING = ("sampler", "chains", "warmup", "iterations", "extend", "seed")
 _BLANKS = {"horizon": "all follow-up", "update_times": "each visit", "bootstrap": "none; try 200"}
+_MOST_NAMED = 3
 _GROUPS = {SUMMARY_TERMS: "Level, slope and variability", ("current",): "Current value"}
 
 
 class ComparePage(StudyPage):
     title = "Compare methods"
-    manual = "methods.md"
+    manual = "choosing.md"
     invitation = (
         "What about the marker predicts the event?",
         "A person’s level is how high their values are, their slope is how fast the values rise or fall, and their "
@@ -156,10 +157,10 @@ class ComparePage(StudyPage):
         assert project.run is not None
         current = project.run.current(project.spec, project.analysis)
         stale = [METHODS[key].title for key in project.run.fits if key not in current]
+        if len(stale) > _MOST_NAMED:
+            return STALE
         if stale:
-            return (
-                f"{'; '.join(stale)}: from earlier settings. Press Run to bring them up to date." if current else STALE
-            )
+            return f"{'; '.join(stale)}: from earlier settings. Press Run to bring the results up to date."
         if set(project.run.fits) != set(project.analysis.methods):
             return "These are not the methods that are ticked. Press Run to bring the results up to date."
         return ""

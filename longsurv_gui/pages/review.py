@@ -1,6 +1,7 @@
 """What became of the file: the flow, the data check, the variables and the rules. The wizard shows it too."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from PySide6.QtGui import QShowEvent
@@ -61,7 +62,7 @@ class Review(QFrame):
         bar = frame(row(self.tabs, None, *actions, margin=(12, 0)), "strip")
         self._noticed = column(self.notice)
         self.setLayout(column(bar, self._noticed, pages, spacing=0))
-        self.notice.answered.connect(lambda option, choice: self._edit({option: choice}))
+        self.notice.answered.connect(lambda option, choice: self._edit("spec", {option: choice}))
         self.variables.edited.connect(self._edit)
         document.loaded.connect(lambda: self.tabs.setCurrentIndex(0))
         document.surveyed.connect(self._refresh)
@@ -75,16 +76,16 @@ class Review(QFrame):
         form = Form(ImportSpec, names, **{name: Text(_EXAMPLES[name]) for name in names if name in _EXAMPLES})
         for name in names:
             form.caption(name)
-        form.edited.connect(self._edit)
+        form.edited.connect(partial(self._edit, "spec"))
         return form
 
     def _tell(self, problem: InputError | None) -> None:
         self.notice.tell(problem)
         self._noticed.setContentsMargins(*(20, 10, 20, 10) if problem else (0, 0, 0, 0))
 
-    def _edit(self, values: dict[str, Any]) -> None:
+    def _edit(self, part: str, values: dict[str, Any]) -> None:
         try:
-            self._document.edit_options("spec", values)
+            self._document.edit_options(part, values)
         except InputError as problem:
             self._tell(problem)
 
@@ -124,7 +125,7 @@ class Review(QFrame):
             self._cards.addWidget(label(found if overview.findings else clean, "muted"))
             for finding in overview.findings:
                 self.cards.append(card := Card(finding, self._document.project))
-                card.edited.connect(self._edit)
+                card.edited.connect(partial(self._edit, "spec"))
                 card.covariate_dropped.connect(self._drop_covariate)
                 self._cards.addWidget(card)
                 yield

@@ -6,12 +6,13 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QListWidget, QWidget
 
+from longsurv.model.analysis import Analysis
 from longsurv.model.options import as_text, with_entry
 from longsurv.model.spec import ImportSpec
 from longsurv_gui.document import Document
 from longsurv_gui.pages.cards import range_text
 from longsurv_gui.widgets.basics import column, frame, label, row, scrolling
-from longsurv_gui.widgets.fields import Choice, Field, Switch, Text
+from longsurv_gui.widgets.fields import Choice, Field, Several, Switch, Text
 from longsurv_gui.widgets.form import Form
 
 _TYPES = {None: "As found", "numeric": "Number", "categorical": "Category"}
@@ -25,7 +26,7 @@ _WORDS = {
     "range": ("Plausible range", "Low:high, such as 60:300. Values outside count as missing."),
     "standardise": ("Per SD", "Give its ratio per standard deviation."),
 }
-OPTIONS = (*_WORDS, "numeric", "categorical")
+OPTIONS = (*_WORDS, "numeric", "categorical", "adjust")
 
 
 def _with_name(names: tuple[str, ...], name: str, wanted: bool) -> tuple[str, ...]:
@@ -41,7 +42,8 @@ def _settings(spec: ImportSpec, name: str) -> dict[str, Any]:
 
 
 class Variables(QWidget):
-    edited = Signal(object)
+    edited = Signal(str, object)
+    """A part of the project, and the changes to it."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -57,12 +59,18 @@ class Variables(QWidget):
             field.edited.connect(partial(self._edit, option))
             self.form.insert(-1, title, field, description)
             self.form.caption(option, description)
-        advice = label("A covariate appears here once an analysis adjusts for it.", "small")
+        self.covariates = Form(Analysis, ["adjust"], adjust=Several("Nothing yet"))
+        self.covariates.edited.connect(self._adjust)
         names = frame(
-            column(label("Variables in the analysis", "title"), self.list, advice, margin=14), "sidebar", width=350
+            column(label("Variables in the analysis", "title"), self.covariates, self.list, margin=14),
+            "sidebar",
+            width=350,
         )
         editor = scrolling(column(row(frame(column(self._title, self.form), width=520), None), None, margin=(24, 14)))
         self.setLayout(row(names, editor, spacing=0))
+
+    def _adjust(self, values: dict[str, Any]) -> None:
+        self.edited.emit("analysis", self._document.project.analysis.adjusting_for(values["adjust"]))
 
     def choose(self, name: str) -> None:
         self.list.setCurrentRow(self._names.index(name))
@@ -71,6 +79,8 @@ class Variables(QWidget):
         project = self._document.project
         if (spec := project.spec) is None:
             return
+        self.covariates.offer("adjust", self._document.covariates)
+        self.covariates.put(dict(project.analysis))
         if (names := list(dict.fromkeys((spec.marker_name, spec.event, *project.covariates)))) != self._names:
             self._names = names
             self.list.clear()
@@ -118,4 +128,4 @@ class Variables(QWidget):
             changes = {option: with_entry(getattr(spec, option), name, value)}
         if option in ("type", "group"):
             changes |= {stale: with_entry(getattr(spec, stale), name, None) for stale in ("reference", "merge")}
-        self.edited.emit(changes)
+        self.edited.emit("spec", changes)

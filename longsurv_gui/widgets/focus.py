@@ -42,14 +42,15 @@ def give(widget: QWidget) -> None:
 def move(roots: list[QWidget], forward: bool) -> None:
     """Qt also asks for this when the control that has the focus goes, or is disabled."""
     order = [control for root in roots for control in controls(root)][:: 1 if forward else -1]
-    around = focused = roots[0].window().focusWidget()
+    focused = roots[0].window().focusWidget()
     if focused in order:
         give(order[(order.index(focused) + 1) % len(order)])
         return
+    around: QWidget | None = focused
     while around and not any(map(around.isAncestorOf, order)):
         around = around.parentWidget()
     if around and focused and not (focused.isVisible() and focused.isEnabled()):
         # No other control takes over, since the user's next key was not meant for it.
         around.setFocus()
     elif order:
-        give(next(filter((around or roots[0]).isAncestorOf, order), order[0]))
+        give(next((control for control in order if (around or roots[0]).isAncestorOf(control)), order[0]))

@@ -17,17 +17,21 @@ from longsurv_gui.widgets.basics import clear, label
 
 _PIXELS_PER_INCH = 96
 _BELOW_AXIS = 46
+_TALLEST_IN_VIEW = 5
+"""In inches. Under a taller panel, a legend would be out of sight."""
 _SYMBOLS = {"circle": "o", "square": "s", "cross": "x", "triangle": "t1", "diamond": "d", "wedge": "t", "star": "star"}
 _SAMPLE_WIDTH = 30
 
 
-def _pen(line: Line) -> QPen:
-    pen: QPen = pg.mkPen(theme.colour(line.colour, line.opacity), width=line.width, dash=line.dashes or None)
+def _pen(line: Line, sharpness: float = 1) -> QPen:
+    pen: QPen = pg.mkPen(
+        theme.colour(line.colour, line.opacity), width=line.width * sharpness, dash=line.dashes or None
+    )
     pen.setCapStyle(Qt.PenCapStyle.FlatCap)
     return pen
 
 
-def _items(mark: Mark) -> Iterator[pg.GraphicsObject]:
+def _items(mark: Mark, sharpness: float) -> Iterator[pg.GraphicsObject]:
     if isinstance(mark, Band):
         area = QGraphicsPathItem(pg.arrayToQPath(np.append(mark.x, mark.x[::-1]), np.append(mark.low, mark.high[::-1])))
         area.setPen(pg.mkPen(None))
@@ -39,7 +43,9 @@ def _items(mark: Mark) -> Iterator[pg.GraphicsObject]:
             item.setPos(x, y)
             yield item
     elif isinstance(mark, Line):
-        yield pg.PlotCurveItem(mark.x, mark.y, pen=_pen(mark), connect="finite", antialias=True)
+        # Pens are in the screen's own pixels. Faint tangles stay at one, since wider ones take half a second to paint.
+        pen = _pen(mark, sharpness if mark.opacity == 1 else 1)
+        yield pg.PlotCurveItem(mark.x, mark.y, pen=pen, connect="finite", antialias=True)
     elif (known := np.isfinite(mark.x + mark.y)).any():
         brush, symbol = theme.colour(mark.colour), _SYMBOLS[mark.shape]
         yield pg.ScatterPlotItem(
@@ -107,7 +113,7 @@ class _Plot(pg.PlotWidget):  # type: ignore[misc]
             plot.showAxis(side, not panel.bare)
         plot.setRange(xRange=panel.x.limits, yRange=panel.y.limits, padding=0)
         for mark in panel.marks:
-            for item in _items(mark):
+            for item in _items(mark, self.devicePixelRatio()):
                 plot.addItem(item, ignoreBounds=True)
                 yield
 
@@ -122,19 +128,21 @@ class FigureView(QWidget):
         self._grid.setContentsMargins(0, 4, 0, 4)
         self._grid.setSpacing(0)
         self._cells: list[tuple[QLabel, _Plot, QLabel]] = []
-        self._shape = 0, 0
+        self._shape = 0, 0, False
 
     def show_figure(self, figure: Figure) -> Iterator[None]:
         """In steps. Panels are reused where they can be, which makes a redraw several times quicker."""
         self.setAccessibleName(figure.title)
-        if self._shape != (shape := (len(figure.panels), figure.columns)):
+        if self._shape != (shape := (len(figure.panels), figure.columns, figure.panel_height > _TALLEST_IN_VIEW)):
             self._shape, self._cells = shape, []
             clear(self._grid)
             for column in range(max(self._grid.columnCount(), figure.columns)):
-                self._grid.setColumnStretch(column, int(column < min(shape)))
+                self._grid.setColumnStretch(column, int(column < min(shape[:2])))
+        longest = max(self.fontMetrics().horizontalAdvance(panel.y.label) for panel in figure.panels)
+        height = max(round(figure.panel_height * _PIXELS_PER_INCH) - 20, min(longest + _BELOW_AXIS + 24, 400))
         for place, panel in enumerate(figure.told_apart().panels):
             if place == len(self._cells):
-                self._add_cell(*divmod(place, figure.columns))
+                self._add_cell(*divmod(place, figure.columns), legend_first=shape[2])
                 yield
             title, plot, legend = self._cells[place]
             title.setText(panel.title)
@@ -144,17 +152,17 @@ class FigureView(QWidget):
             legend.setText(" ".join(entries))
             legend.setAccessibleName(", ".join(mark.label for mark in panel.marks if mark.label))
             legend.setVisible(bool(entries))
-            needed = self.fontMetrics().horizontalAdvance(panel.y.label) + _BELOW_AXIS + 24
-            plot.setFixedHeight(max(round(figure.panel_height * _PIXELS_PER_INCH) - 20, min(needed, 400)))
+            plot.setFixedHeight(height)
             yield from plot.show_panel(panel)
 
-    def _add_cell(self, row: int, column: int) -> None:
+    def _add_cell(self, row: int, column: int, legend_first: bool) -> None:
         title, legend = label(role="strong"), label(role="legend")
-        cell = title, _Plot(), legend
+        plot = _Plot()
+        lines: list[QWidget] = [title, legend, plot] if legend_first else [title, plot, legend]
         legend.setTextFormat(Qt.TextFormat.RichText)
         for text, edge in ((title, Qt.AlignmentFlag.AlignBottom), (legend, Qt.AlignmentFlag.AlignTop)):
             text.setAlignment(Qt.AlignmentFlag.AlignHCenter | edge)
             text.setMinimumWidth(1)
-        for line, widget in enumerate(list[QWidget](cell)):
-            self._grid.addWidget(widget, len(cell) * row + line, column)
-        self._cells.append(cell)
+        for line, widget in enumerate(lines):
+            self._grid.addWidget(widget, len(lines) * row + line, column)
+        self._cells.append((title, plot, legend))

@@ -1,6 +1,7 @@
 """Tables on screen."""
 
 import math
+import textwrap
 from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
@@ -19,7 +20,9 @@ _DISPLAY, _BACKGROUND = Qt.ItemDataRole.DisplayRole.value, Qt.ItemDataRole.Backg
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _PADDING = 16
-_WIDEST_TEXT = 420
+_WIDEST_TEXT = 480
+_WRAPPED_TITLE = 14
+"""In characters."""
 _COLUMNS_MEASURED = 60
 
 
@@ -69,7 +72,7 @@ class TableView(QTableWidget):
                 self.setItem(number, place, self._item(text, place, row.style))
             if row.style == "heading" and len(table.header) > 1:
                 self.setSpan(number, 0, 1, len(table.header))
-        self._wanted = [self._width_of(place) for place in range(len(table.header))]
+        self._cell_widths = [self._width_of_cells(place) for place in range(len(table.header))]
 
     def copy_all(self) -> None:
         table = self._table
@@ -89,24 +92,41 @@ class TableView(QTableWidget):
             item.setForeground(theme.colour("muted"))
         return item
 
-    def _width_of(self, place: int) -> int:
+    def _width_of_cells(self, place: int) -> int:
         plain, heavy = self.fontMetrics().horizontalAdvance, _heavy_metrics(self).horizontalAdvance
         rows = [row for row in self._table.rows if row.style != "heading" and place < len(row.cells)]
-        widths = [(heavy if row.style == "total" else plain)(row.cells[place]) for row in rows]
-        widest = max(*map(heavy, self._table.header[place].split("\n")), *widths, 0)
-        return min(widest, _WIDEST_TEXT if len(self._table.header) > 1 else 0) + _PADDING
+        return max(((heavy if row.style == "total" else plain)(row.cells[place]) for row in rows), default=0)
+
+    def _widths(self, header: Sequence[str]) -> list[int]:
+        heavy, most = _heavy_metrics(self).horizontalAdvance, _WIDEST_TEXT if len(header) > 1 else 0
+        return [
+            min(max(cells, *map(heavy, title.split("\n"))), most) + _PADDING
+            for title, cells in zip(header, self._cell_widths, strict=True)
+        ]
+
+    def _fit_columns(self) -> None:
+        """Short of room, the titles wrap first, and then the columns of words."""
+        room, header, words = self.viewport().width(), self._table.header, self._table.text_columns
+        if sum(self._widths(header)) > room:
+            header = tuple(
+                "\n".join(textwrap.fill(line, _WRAPPED_TITLE, break_long_words=False) for line in title.split("\n"))
+                for title in header
+            )
+        widths = self._widths(header)
+        spare = room - sum(widths)
+        for place, (title, width) in enumerate(zip(header, widths, strict=True)):
+            if spare >= 0:
+                width += spare // len(widths)
+            elif place < words:
+                width = max(min(width, 130), width + spare * width // sum(widths[:words]))
+            self.setColumnWidth(place, width)
+            if item := self.horizontalHeaderItem(place):
+                item.setText(title)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        spare, words = self.viewport().width() - sum(self._wanted), self._table.text_columns
-        squeezable = sum(self._wanted[:words])
-        for place, wanted in enumerate(self._wanted):
-            if spare >= 0:
-                wanted += spare // len(self._wanted)
-            elif place < words:
-                wanted = max(min(wanted, 130), wanted + spare * wanted // squeezable)
-            self.setColumnWidth(place, wanted)
-        line = self.fontMetrics().height()
+        self._fit_columns()
+        line, words = self.fontMetrics().height(), self._table.text_columns
         for number, row in enumerate(self._table.rows):
             wraps = row.style != "heading" and any(
                 self.fontMetrics().horizontalAdvance(text) + _PADDING > self.columnWidth(place)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from longsurv.model.analysis import Analysis
 from longsurv.model.errors import InputError
+from longsurv.model.preview import ColumnPreview
 from longsurv.model.project import covariate_choices
 from longsurv.model.spec import BLANK, FIRST_VISIT, ImportSpec
 from longsurv_gui.widgets.basics import Fold, label
@@ -37,7 +38,7 @@ class ColumnsStep(PreviewStep):
         names = "id", "subjects_id", *_SHAPED, "event", "followup", "time_unit", "origin"
         self.form = Form(ImportSpec, names, **special)
         self.form.insert(0, "The table has", self.shape, "How the visits are laid out.")
-        for name in ("marker", "wide", "event", "followup", "time_unit"):
+        for name in ("marker", "event", "followup", "time_unit"):
             self.form.caption(name)
         rare = {name: Choice() for name in ("origin", "entry", "age_scale")}
         rare["followup_unit"] = Choice({None: "The same", **_UNITS})
@@ -94,35 +95,41 @@ class ColumnsStep(PreviewStep):
         self.rare.show_only(set(self.rare.fields) - hidden - asks_origin)
         if answers.get("origin") and not asks_origin:
             self._more.set_open(True)
-        self.form.caption("time_unit", self._reach())
+        self.form.caption(
+            "time_unit", self._reach(next((c for c in glance.columns if c.name == answers.get("followup")), None))
+        )
         for form in (self.form, self.rare):
             form.put(answers)
         self.covariates.offer("adjust", covariate_choices(glance.columns, answers))
         self.covariates.put({"adjust": draft.adjust})
-        self.show_previews(self._roles())
+        # The outcome is read from the subjects table when both have its column.
+        outcome = self._roles("event", "followup", "origin", "entry")
+        elsewhere = {name: role for name, role in outcome.items() if glance.subjects and name in glance.subjects.names}
+        of_visits = self._roles("id", "time", "test_column", "marker", "wide")
+        self.show_previews(
+            of_visits | {name: role for name, role in outcome.items() if name not in elsewhere},
+            self._roles("subjects_id" if answers.get("subjects_id") else "id") | elsewhere,
+        )
 
-    def _roles(self) -> dict[str, str]:
-        """The title of each column's role."""
+    def _roles(self, *options: str) -> dict[str, str]:
+        """The title of each of these options, by the columns that it names."""
         roles: dict[str, str] = {}
-        for option in ("id", "time", "test_column", "marker", "wide", "event", "followup", "origin", "entry"):
-            names = self.draft.answers.get(option) or ()
-            roles |= dict.fromkeys(
-                [names] if isinstance(names, str) else names, str(ImportSpec.model_fields[option].title)
-            )
+        for option in options:
+            names, title = self.draft.answers.get(option) or (), str(ImportSpec.model_fields[option].title)
+            roles |= dict.fromkeys([names] if isinstance(names, str) else names, title)
         return roles
 
-    def _reach(self) -> str | None:
+    def _reach(self, exits: ColumnPreview | None) -> str | None:
         """What the unit makes of the exit times, since a wrong one is otherwise easy to miss."""
         answers, times = self.draft.answers, []
-        for own in self.draft.glance.columns if self.draft.glance else ():
-            for cell in own.cells if own.name == answers.get("followup") and own.kind == "number" else ():
-                with suppress(ValueError):
-                    times.append(float(cell))
+        for cell in exits.cells if exits and exits.kind == "number" else ():
+            with suppress(ValueError):
+                times.append(float(cell))
         if not (times := list(filter(math.isfinite, times))):
             return None
         unit = answers.get("followup_unit") or answers.get("time_unit")
-        years = f" {unit}, or {max(times) / _IN_A_YEAR[unit]:,.1f} years" if unit in _IN_A_YEAR else ""
-        return f"In these rows the exit times reach {max(times):,g}{years}."
+        years = f", or {max(times) / _IN_A_YEAR[unit]:,.1f} years" if unit in _IN_A_YEAR else ""
+        return f"In these rows, exit times reach {round(max(times), 1):,g}{f' {unit}' if unit else ''}{years}."
 
     def check(self) -> None:
         spec = self.draft.spec(event_value="chosen next", competing_event=None, competing_followup=None)

@@ -55,4 +55,4 @@ class FileStep(PreviewStep):
         self.subjects.show_only(["subjects_sheet"] * (len(others) > 1) + ["subjects_header_row"] * bool(subjects))
         self.subjects.put(draft.answers)
         self.subjects.hint({"subjects_header_row": str(subjects and subjects.header_row)})
-        self.show_previews({})
+        self.show_previews({}, {})

@@ -36,21 +36,21 @@ class PreviewStep(Step):
         tables = column(*(widget for pair in self._previews for widget in pair), margin=16, spacing=6)
         self.setLayout(row(sidebar(column(*questions, spacing=8), width=470), frame(tables, "surface"), spacing=0))
 
-    def show_previews(self, roles: dict[str, str]) -> None:
-        """The columns that have `roles` come first, so that they can be checked side by side."""
+    def show_previews(self, *roles: dict[str, str]) -> None:
+        """The titles of columns' `roles`, for each table. Those columns come first, to be checked side by side."""
         glance = self.draft.glance
         if glance and self._shown[0] is glance and self._shown[1] == roles:
             return
         self._shown = glance, roles
         previews: list[Preview | None] = [glance.visits, glance.subjects] if glance else [None, None]
-        order = {name: place for place, name in enumerate(roles)}
-        for (title, view), preview, place in zip(self._previews, previews, (0, -1), strict=True):
+        for (title, view), preview, own, place in zip(self._previews, previews, roles, (0, -1), strict=True):
+            order = {name: at for at, name in enumerate(own)}
             title.setVisible(preview is not None)
             view.setVisible(preview is not None)
             if preview:
                 sheet = f", sheet {preview.sheet}" if preview.sheet else ""
                 title.setText(f"The first rows of {self.draft.files[place].name}{sheet}")
                 columns = sorted(preview.columns, key=lambda c: order.get(c.name, len(order)))
-                cells = {f"{c.name}\n{roles.get(c.name) or c.label[:24] or c.unit or c.kind}": c.cells for c in columns}
-                marked = [f"{name}\n{role}" for name, role in roles.items()]
+                cells = {f"{c.name}\n{own.get(c.name) or c.label[:24] or c.unit or c.kind}": c.cells for c in columns}
+                marked = [f"{name}\n{role}" for name, role in own.items()]
                 view.show_data(Data("", dict(cells)), preview.rows, marked)

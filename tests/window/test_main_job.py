@@ -154,3 +154,20 @@ def test_saving_replacing_and_recovering(user, pbc, tmp_path):
     user.window.filing.save()
     user.wait()
     assert not list(recovery.path.parent.glob("*.longsurv")) and api.open_project(path).name == "corrected.csv"
+
+
+def test_a_covariate_that_cannot_be_used_is_dropped_where_the_review_says_so(user, pbc, tmp_path):
+    pbc.assign(unmeasured=None).to_csv(path := tmp_path / "data.csv", index=False)
+    user.open(path)
+    wizard = user.wizard
+    user.click(wizard.next)
+    assert "5,169 days, or 14.2 years" in " ".join(label.text() for label in wizard.columns.findChildren(QLabel))
+    user.set(wizard.columns.covariates.fields["adjust"], ("age", "unmeasured"))
+    user.click(wizard.next)
+    user.set(wizard.outcome.meanings["2"], "event_value")
+    user.click(wizard.next)
+    picker = wizard.review.variables.covariates.fields["adjust"]
+    assert "unmeasured" in wizard.review.notice.text() and picker.isVisible()
+    user.set(picker, ("age",))
+    user.click(wizard.next)
+    assert user.document.project.covariates == ("age",)

@@ -61,16 +61,22 @@ def _under_axis(panel: Panel) -> float:
     return 0 if panel.bare else _TICKS + _AXIS_LABEL * bool(panel.x.label)
 
 
-def _legend_shape(panel: Panel, width: float) -> tuple[int, int]:
-    """The columns and lines of the legend under a panel that has this many inches."""
+def _right_margin(panel: Panel) -> float:
+    return max(_RIGHT, _widest(list(panel.x.labelled_ticks().values())[-1:], 9) / 2 + 0.03)
+
+
+def _legend_shape(panel: Panel, room: float) -> tuple[int, int, float]:
+    """The columns, lines and width of a panel's legend. Widths are in inches."""
     labels = [mark.label for mark in panel.marks if mark.label]
     if not labels:
-        return 0, 0
-    lines = -(-len(labels) // max(1, int((width - _left_margin(panel)) / (_LEGEND_SAMPLE + _widest(labels, 8)))))
-    return -(-len(labels) // lines), lines
+        return 0, 0, 0
+    entry = _LEGEND_SAMPLE + _widest(labels, 8)
+    lines = -(-len(labels) // max(1, int((room - _EDGE) / entry)))
+    columns = -(-len(labels) // lines)
+    return columns, lines, columns * entry
 
 
-def _draw(axes: Axes, panel: Panel, width: float) -> None:
+def _draw(axes: Axes, panel: Panel, legend_columns: int, legend_centre: float) -> None:
     handles: list[matplotlib.artist.Artist] = []
     for mark in panel.marks:
         colour = _colour(mark.colour)
@@ -98,10 +104,10 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
             [handle for handle, _ in labelled],
             [printable(label) for _, label in labelled],
             loc="upper center",
-            bbox_to_anchor=(0.5, 0),
+            bbox_to_anchor=(legend_centre, 0),
             borderaxespad=_under_axis(panel) * _POINTS_PER_INCH / 8,
             borderpad=0.2,
-            ncols=_legend_shape(panel, width)[0],
+            ncols=legend_columns,
         )
     for axis, layout in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         axis.set_label_text(printable(layout.label))
@@ -135,15 +141,18 @@ def _lay_out(canvas: Canvas, figure: Figure, top: float) -> None:
     margins = [
         min(max(map(_left_margin, figure.panels[at :: figure.columns])), 0.7 * width) for at in range(len(rows[0]))
     ]
+    right = max(map(_right_margin, figure.panels))
     for row in rows:
         above, below = _EDGE + _TITLE * any(panel.title for panel in row), _EDGE + max(map(_under_axis, row))
         for place, (panel, left) in enumerate(zip(row, margins, strict=False)):
             x, y = place * width + left, top - figure.panel_height + below
-            across, up = width - left - _RIGHT, figure.panel_height - above - below
+            across, up = width - left - right, figure.panel_height - above - below
             axes = canvas.add_axes((x / whole_width, y / whole_height, across / whole_width, up / whole_height))
             axes.xaxis.set_label_coords(0.5, -(_TICKS + 0.03) / up)
             axes.yaxis.set_label_coords((_EDGE + _AXIS_LABEL - 0.06 - left) / across, 0.5)
-            _draw(axes, panel, width)
+            # Centred under the axes, unless that would push it past the panel's edge.
+            columns, _, legend_width = _legend_shape(panel, width)
+            _draw(axes, panel, columns, min(0.5, (width - left - (legend_width + _EDGE) / 2) / across))
         top -= figure.panel_height + _legend_height(row, width)
 
 

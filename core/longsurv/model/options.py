@@ -32,6 +32,7 @@ class Options(BaseModel):
             if first["type"] == "missing":
                 raise InputError(f"{title} has not been given.", name) from None
             reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            reason = reason.partition(", unable to parse")[0]
             raise InputError(f"{title} cannot be “{as_text(first['input'])}”: {reason}.", name) from None
 
     def __hash__(self) -> int:
