@@ -62,14 +62,6 @@ def numbered(tables: Sequence[pa.DictionaryArray]) -> tuple[pa.Array, list[Ints]
     return people, [part.take(own) for part, own in zip(parts, codes, strict=False)]
 
 
-def everyone(tables: Sequence[pa.DictionaryArray]) -> pa.Array:
-    return numbered(tables)[0]
-
-
-def positions(ids: pa.DictionaryArray, people: pa.Array) -> Ints:
-    return numbered([ids])[1][0]
-
-
 def shown(people: pa.Array) -> pa.Array:
     return pc.replace_substring(people, _JOIN, " / ")
 
