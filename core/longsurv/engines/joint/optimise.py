@@ -69,11 +69,21 @@ def _climb(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule) -
     return theta, inverse
 
 
-def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, shift: float) -> Optimum | None:
+def _for_information(shifts: list[float], people: int) -> Rule | None:
+    """A coarser rule that will do for the information, where passes are dear.
+
+    The information needs no more nodes for more people, though the maximum does: its shift grows as their root.
+    """
+    if people <= _MANY_PEOPLE:
+        return RULES[len(shifts) - 1] if len(shifts) > 1 else None
+    allowed = _QUADRATURE * (people / _MANY_PEOPLE) ** 0.5
+    return next(rule for rule, shift in zip(RULES, shifts, strict=False) if shift < allowed)
+
+
+def _settle(likelihood: Likelihood, theta: Floats, shifts: list[float]) -> Optimum | None:
     """Confirms a maximum with the observed information, moving on if the climb had stopped short or on a saddle."""
-    # Where passes are dear, the rule before this one serves: it has just been shown to give the same maximum.
-    is_dear = rule > RULES[1] or len(likelihood.problem) > _MANY_PEOPLE
-    best, coarser = -np.inf, RULES[RULES.index(rule) - 1] if is_dear else None
+    rule, shift = RULES[len(shifts)], shifts[-1]
+    best, coarser = -np.inf, _for_information(shifts, len(likelihood.problem))
     for _ in range(_MOST_RESTARTS):
         loglik, gradient, information = likelihood.curvature(theta, rule, coarser)
         inverse, downhill = _positive_inverse(information)
@@ -89,14 +99,14 @@ def _settle(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule, 
 
 def maximise(likelihood: Likelihood) -> Optimum:
     with np.errstate(all="ignore"):
-        theta = likelihood.start()
+        theta, shifts = likelihood.start(), list[float]()
         inverse, _ = _positive_inverse(likelihood.rough_information(theta, RULES[0]))
         for rule, finer in pairwise(RULES):
             theta, inverse = _climb(likelihood, theta, inverse, rule)
             _, gradient = likelihood.evaluate(theta, finer)
             step = inverse @ gradient
-            shift = float(np.sqrt(gradient @ step))
-            if shift < _QUADRATURE and (optimum := _settle(likelihood, theta + step, inverse, finer, shift)):
+            shifts.append(shift := float(np.sqrt(gradient @ step)))
+            if shift < _QUADRATURE and (optimum := _settle(likelihood, theta + step, shifts)):
                 return optimum
             if not shift < 1:
                 if rule == RULES[3]:
