@@ -10,7 +10,7 @@ from installer.targets import ROOT, Target, run
 
 _UNWANTED = """
     conda-meta **/__pycache__ {lib}/ensurepip {lib}/idlelib {lib}/lib2to3 {lib}/sqlite3 {lib}/test {lib}/tkinter
-    {lib}/turtle* {lib}/venv {site}/.lock {site}/bin {site}/share {site}/**/tests {site}/**/*.a {site}/**/*.lib
+    {lib}/turtle* {lib}/venv {lib}/distutils/tests {site}/.lock {site}/bin {site}/share {site}/**/tests {site}/**/*.a {site}/**/*.lib
     {site}/**/*.pxd {site}/**/*.pxi {site}/**/*.pyx {site}/*/include {site}/numpy/_core/include {site}/lxml/includes
     {site}/*.dist-info/RECORD {site}/*.dist-info/direct_url.json {site}/*.dist-info/uv_*.json
     {site}/pyarrow/src {site}/pyarrow/_flight* {site}/pyarrow/_substrait* {site}/pyarrow/_?*fs.*

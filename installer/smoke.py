@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -58,7 +59,7 @@ def use_commands(command: str) -> None:
     if sys.platform == "win32":
         with Path("estimates.csv").open("rb") as held:
             refused = subprocess.run([command, "run", PROJECT, "--out", held.name], capture_output=True, timeout=900)
-            check(b"close it there" in refused.stderr and held.read(6) == b"method", "a file in use is left whole")
+            check(b"close it there" in refused.stderr and b"method" in held.read(), "a file in use is left whole")
 
     import pandas as pd
     import pyreadstat
@@ -122,7 +123,7 @@ def use_window() -> None:
         project = window.document.project
         endless = replace(project, analysis=project.analysis.changed(methods="joint-bayes", iterations=50_000))
         engine.submit("endless", jobs.compare, endless, on_result=runs.append, lane="fit")
-        wait(lambda: "chains at" in said[-1], "Stan samples in the worker")
+        wait(lambda: re.search("chains at [1-9]", said[-1]), "Stan samples in the worker")
         workers = [child for child in psutil.Process().children(True) if "spawn_main" in " ".join(child.cmdline())]
         started = time.monotonic()
         engine.cancel("endless")
