@@ -10,14 +10,14 @@ from installer.targets import ROOT, Target, run
 
 _UNWANTED = """
     conda-meta **/__pycache__ {lib}/ensurepip {lib}/idlelib {lib}/lib2to3 {lib}/sqlite3 {lib}/test {lib}/tkinter
-    {lib}/turtle* {lib}/venv {lib}/distutils/tests {site}/.lock {site}/bin {site}/share {site}/**/tests {site}/**/*.a {site}/**/*.lib
+    {lib}/turtle* {lib}/venv {site}/.lock {site}/bin {site}/share {site}/**/tests {site}/**/*.a {site}/**/*.lib
     {site}/**/*.pxd {site}/**/*.pxi {site}/**/*.pyx {site}/*/include {site}/numpy/_core/include {site}/lxml/includes
     {site}/*.dist-info/RECORD {site}/*.dist-info/direct_url.json {site}/*.dist-info/uv_*.json
     {site}/pyarrow/src {site}/pyarrow/_flight* {site}/pyarrow/_substrait* {site}/pyarrow/_?*fs.*
     {site}/pyarrow/_dataset* {site}/pyarrow/_parquet* {site}/pyqtgraph/examples {site}/matplotlib/backends/_tkagg*
     {site}/statsmodels/datasets/*/*.csv {site}/lifelines/datasets/*.csv {site}/matplotlib/mpl-data/sample_data
     {site}/PySide6/*.pyi {site}/PySide6/doc {site}/PySide6/glue {site}/PySide6/lib {site}/PySide6/scripts
-    {site}/PySide6/typesystems {site}/PySide6/QtAsyncio {site}/fontTools/**/*.c
+    {site}/PySide6/typesystems {site}/PySide6/QtAsyncio {site}/fontTools/**/*.c {lib}/distutils/tests
 """
 # pyqtgraph imports these; Core, Gui and Widgets come from our own imports.
 _QT_MODULES = {"QtOpenGL", "QtOpenGLWidgets", "QtSvg", "QtTest"}
