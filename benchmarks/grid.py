@@ -24,7 +24,7 @@ from longsurv.model.spec import ImportSpec
 
 ROLES = {"id": "patient", "time": "day", "marker": "sbp", "followup": "last_day", "event": "stroke"}
 DATA = ROLES | {"event_value": "yes", "time_unit": "days"}
-FEATURES = ("import", "joint", "ten methods", "workbook", "project", "predict", "paper", "examine", "command")
+FEATURES = ("import", "joint", "ten methods", "workbook", "project", "predict", "paper", "command", "examine")
 
 
 def clinic(people: int, visits: int, covariates: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -54,6 +54,7 @@ def features(folder: Path, covariates: int) -> dict[str, Callable[[], object]]:
     def results() -> api.Outcome:
         if not kept:
             kept["results"] = api.fit(*files, **DATA, adjust=adjust)
+            print(*(f" [no {key}]" for key, fit in kept["results"].fits.items() if fit.failed), sep="", end="")
         return kept["results"]
 
     def project() -> None:
@@ -83,7 +84,7 @@ def write(folder: Path, *shape: int) -> None:
 
 
 def one_cohort(people: int, visits: int, covariates: int, names: list[str]) -> None:
-    api.load_kernels(), api.load_writers()
+    api.warm_up()
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder), people, visits, covariates)
         work = features(Path(folder), covariates)

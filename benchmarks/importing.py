@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from timing import PLAIN, cohort_table, seconds, show
 
@@ -27,7 +28,9 @@ if __name__ == "__main__":
             ("semicolons and decimal commas", rounded, {"sep": ";", "decimal": ","}),
         ):
             data.to_csv(text := Path(folder, "data.csv"), index=False, **options)
-            ours, theirs = seconds(lambda: cohort(text), 3), seconds(lambda o=options: pd.read_csv(text, **o), 3)
+            # In turn, so that both meet the same state of the machine.
+            both = lambda: cohort(text), lambda o=options: pd.read_csv(text, **o)
+            ours, theirs = np.median([[seconds(work, 1) for work in both] for _ in range(11)], axis=0)
             show(
                 f"CSV, {len(data):,} rows, {name}",
                 f"{ours:.2f} s, {ours / theirs:.1f}x the time of read_csv",

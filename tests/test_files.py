@@ -1,5 +1,6 @@
 """Files as people save and type them give the clean file's result, or a message that names the cause."""
 
+import hashlib
 import re
 import zipfile
 
@@ -235,3 +236,10 @@ def test_roles_are_suggested(pbc_file):
     found = api.suggest(api.preview(pbc_file, FileSpec()))
     expected = {"id": ("id",), "time": "day", "marker": "bili", "followup": "futime", "event": "status"}
     assert {role: found[role] for role in expected} == expected and found["time_unit"] == "days"
+
+
+def test_a_paths_digest_is_that_of_its_bytes(tmp_path, monkeypatch):
+    monkeypatch.setattr("longsurv.model.source._BLOCK", 1000)
+    simulated(subjects=30).to_csv(path := tmp_path / "data.csv", index=False)
+    inputs = api.fit(path, **PLAIN, methods="tdcm").cohort.inputs
+    assert inputs == {"data.csv": hashlib.sha256(path.read_bytes()).hexdigest()}

@@ -4,28 +4,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from longsurv.data.table import Table
-from longsurv.model.source import SUFFIXES, Source, read_bytes
+from longsurv.model.source import SUFFIXES, Content, Source, passing_through, read_bytes
 from longsurv.model.spec import FileSpec
-from longsurv.model.threads import pool
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def _read(name: str, content: bytes, spec: FileSpec, head_only: bool) -> Table:
+def _read(name: str, content: Content, spec: FileSpec, head_only: bool) -> Table:
     suffix = Path(name).suffix.lower()
     if suffix in SUFFIXES["statistical"]:
         from longsurv.data.files import statistical
 
-        return statistical.read(name, content, suffix, spec.encoding, head_only)
+        return statistical.read(name, bytes(content), suffix, spec.encoding, head_only)
     # Going by content, since hospital systems give the name .xls to text.
-    if content.startswith(_WORKBOOK_STARTS):
+    if bytes(content[:4]) in _WORKBOOK_STARTS:
         from longsurv.data.files import workbook
 
-        return workbook.read(name, content, spec, head_only)
+        return workbook.read(name, bytes(content), spec, head_only)
     from longsurv.data.files import delimited
 
     if head_only and len(content) > delimited.HEAD_BYTES:
-        content = content[: content.rfind(b"\n", 0, delimited.HEAD_BYTES) & ~1 or delimited.HEAD_BYTES]
+        content = content[: bytes(content[: delimited.HEAD_BYTES]).rfind(b"\n") & ~1 or delimited.HEAD_BYTES]
     return delimited.read(name, content, spec)
 
 
@@ -34,9 +33,10 @@ def read_table(source: Source, spec: FileSpec) -> Table:
 
 
 def read_file(path: Path, spec: FileSpec) -> Table:
-    """The same, with the digest taken meanwhile."""
-    source = pool().submit(Source.of, path.name, content := read_bytes(path))
-    return replace(_read(path.name, content, spec, head_only=False), digest=source.result().digest)
+    if not path.is_file():
+        return read_table(Source.open(path), spec)
+    with passing_through(path) as (content, digest):
+        return replace(_read(path.name, content, spec, head_only=False), digest=digest())
 
 
 def read_head(file: Path | Source, spec: FileSpec) -> Table:

@@ -14,7 +14,7 @@ import pyarrow.csv
 from longsurv.data.files.layout import HEAD_ROWS, find_table
 from longsurv.data.table import Column, Table
 from longsurv.model.errors import InputError
-from longsurv.model.source import MOST_ROWS, too_large
+from longsurv.model.source import MOST_ROWS, Content, too_large
 from longsurv.model.spec import FileSpec
 
 HEAD_BYTES = 2**18
@@ -22,9 +22,17 @@ _LONGEST_ROW = csv.field_size_limit() - 1
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 
 
-def _as_utf8(name: str, content: bytes, encoding: str | None) -> bytes:
-    # A file with no byte past ASCII has nothing further down that its head does not show.
-    evidence = content[:HEAD_BYTES] if content.isascii() else content
+def _survey(content: Content) -> tuple[int, bool, bool]:
+    """The number of line ends, whether there is a quotation mark, and whether all is ASCII; in one pass over memory."""
+    lines, quoted, is_ascii = 0, False, True
+    for block in np.array_split(np.frombuffer(content, np.uint8), len(content) // HEAD_BYTES + 1):
+        lines += int(np.count_nonzero(block == ord("\n")) or np.count_nonzero(block == ord("\r")))
+        text = block.tobytes()
+        quoted, is_ascii = quoted or b'"' in text, is_ascii and text.isascii()
+    return lines, quoted, is_ascii
+
+
+def _as_utf8(name: str, content: Content, evidence: bytes, encoding: str | None) -> Content:
     try:
         encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
         match = charset_normalizer.from_bytes(evidence, cp_isolation=encodings, threshold=1.0).best()
@@ -32,13 +40,7 @@ def _as_utf8(name: str, content: bytes, encoding: str | None) -> bytes:
         match = None
     if match is None:
         raise InputError(f"{name} is not text in a known encoding. Save it as CSV UTF-8, or name its own.", "encoding")
-    return content if match.encoding == "utf_8" else content.decode(match.encoding, "replace").encode()
-
-
-def _count(content: bytes, character: str) -> int:
-    """Several times quicker than `bytes.count`, in blocks that stay in the processor's cache."""
-    blocks = np.array_split(np.frombuffer(content, np.uint8), len(content) // HEAD_BYTES + 1)
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+    return content if match.encoding == "utf_8" else str(content, match.encoding, "replace").encode()
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -53,7 +55,7 @@ def _agreement(head: str, separator: str) -> tuple[bool, int, int]:
 
 
 def _cut(
-    name: str, content: bytes, separator: str, width: int, quoted: bool, in_order: bool = False
+    name: str, content: Content, separator: str, width: int, quoted: bool, in_order: bool = False
 ) -> tuple[pa.Table, dict[int, list[str]]]:
     """The rows of `width` cells, and the others by their number, which Arrow knows only if it reads `in_order`."""
     ragged: dict[int, list[str]] = {}
@@ -78,20 +80,22 @@ def _cut(
         ), ragged
     except pa.ArrowInvalid:
         if not in_order:
-            return _cut(name, content + b"\n", separator, width, quoted, in_order=True)
+            return _cut(name, bytes(content) + b"\n", separator, width, quoted, in_order=True)
         raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
 
 
-def read(name: str, content: bytes, spec: FileSpec) -> Table:
-    if len(content) > 2 * MOST_ROWS and (_count(content, "\n") or _count(content, "\r")) > MOST_ROWS + HEAD_ROWS:
+def read(name: str, content: Content, spec: FileSpec) -> Table:
+    lines, quoted, is_ascii = _survey(content)
+    if lines > MOST_ROWS + HEAD_ROWS:
         raise too_large(name)
-    content = _as_utf8(name, content, spec.encoding)
-    head = content[:_LONGEST_ROW].decode("utf-8-sig", "ignore")
+    # A file with no byte past ASCII has nothing further down that its head does not show.
+    content = _as_utf8(name, content, bytes(content[:HEAD_BYTES] if is_ascii else content), spec.encoding)
+    head = str(content[:_LONGEST_ROW], "utf-8-sig", "ignore")
     candidates = [_SEPARATORS[spec.separator]] if spec.separator else _SEPARATORS.values()
     separator = max(candidates, key=lambda candidate: _agreement(head, candidate))
     widths = _widths(head, separator)
     width = max(max(widths[:20]), Counter(widths).most_common(1)[0][0])
-    even, ragged = _cut(name, content, separator, width, quoted := b'"' in content)
+    even, ragged = _cut(name, content, separator, width, quoted)
     rows, names = np.arange(1, len(even) + len(ragged) + 1), even.column_names
     if ragged:
         padded = zip(*((cells + [""] * width)[:width] for cells in ragged.values()), strict=True)
@@ -101,7 +105,7 @@ def read(name: str, content: bytes, spec: FileSpec) -> Table:
         even = pa.concat_tables([even, uneven]).take(order)
     grid = [Column("", rows, cells) for cells in even.columns]
     table = find_table(name, grid, spec.header_row)
-    long_cells = quoted and _count(content, "\n") > len(rows) - 1 + content.endswith(b"\n")
+    long_cells = quoted and lines > len(rows) - 1 + (content[-1:] == b"\n")
     _check_shape(table, grid, ragged, separator, long_cells)
     return replace(table, separator=separator)
 
