@@ -97,3 +97,5 @@ def apply(choice: str) -> None:
         application.setStyleSheet("")
         application.setPalette(palette)
         application.setStyleSheet(sheet)
+        # That brings back Windows' own smaller fonts for tables and menus.
+        application.setFont(application.font())

@@ -9,6 +9,7 @@ import numpy as np
 from numba.core import event
 
 from longsurv.data import generate
+from longsurv.kernels import visits
 from longsurv.model.analysis import Analysis
 from longsurv.model.examples import EXAMPLES
 from longsurv.model.report import Figure
@@ -48,6 +49,9 @@ def load_readers() -> None:
 
 
 def load_kernels() -> None:
+    # Only one kernel compiles at a time, so those that the data check waits for come first.
+    person, time = np.zeros(1, np.int64), np.zeros(1)
+    visits.extremes(person, time, 1), visits.grouped(person, time), visits.new_moment(person, time)
     plan = Plan.of(generate.gao(GaoScenario(subjects=100), np.random.default_rng(0)), Analysis(adjust=("x",)))
     for method in plan.analysis.methods:
         plan.fit(method)
