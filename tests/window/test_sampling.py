@@ -27,6 +27,7 @@ def test_quick_results_stay_usable_while_sampling_and_cancel_leaves_nothing(user
     assert page.running
     page.cancel_button.click()
     user.wait()
+    worker.wait()
     assert not [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
     assert not Path(worker._scratch).exists() and len(user.document.project.run.fits) == 10
 
