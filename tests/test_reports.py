@@ -163,17 +163,15 @@ def test_each_example_runs_as_printed(longsurv, tmp_path, monkeypatch, name):
 
 
 def test_the_headline_tests_entangled_terms_together(pbc_results):
-    # With unit variances and a covariance of -0.9, estimates of 1 and 1 give a chi-square of 2 / 0.1 = 20.
-    fit = replace(
-        pbc_results["joint"],
-        estimates=tuple(Estimate.wald(Term(term), 1.0, 1.0) for term in ("level", "slope", "variability")),
-        covariance=np.array([[1, 0, -0.9], [0, 1, 0], [-0.9, 0, 1]]),
-    )
+    def headline(covariance):
+        fit = replace(
+            pbc_results["joint"],
+            estimates=tuple(Estimate.wald(Term(term), 0.5, 1.0) for term in ("level", "slope", "variability")),
+            covariance=np.array([[1, 0, covariance], [0, 1, 0], [covariance, 0, 1]]),
+            parameters={"correlation": tuple(Estimate(Term(""), value) for value in (0.1, 0.85, 0.2))},
+        )
+        return api.report(replace(pbc_results, fits={"joint": fit}), ["Overview"]).sections[0].blocks[0].text
 
-    def headline(correlation):
-        parameters = {"correlation": tuple(Estimate(Term(""), value) for value in (0.1, correlation, 0.2))}
-        results = replace(pbc_results, fits={"joint": replace(fit, parameters=parameters)})
-        return api.report(results, ["Overview"]).sections[0].blocks[0].text
-
-    assert "Level and variability are so closely correlated (0.95)" in headline(0.95)
-    assert headline(0.95).endswith("together, P <0.001.") and "correlated" not in headline(0.5)
+    # The chi-square is 2 * 0.5² / (1 - 0.9) = 5, and on 2 degrees of freedom P is exp(-5 / 2).
+    assert "Level and variability are correlated (0.85)" in headline(-0.9)
+    assert headline(-0.9).endswith("together, P = 0.082.") and "correlated" not in headline(-0.5)

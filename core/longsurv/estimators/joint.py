@@ -21,7 +21,7 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Estimate, Fit, Message
-from longsurv.model.methods import ENTANGLED, SUMMARY_TERMS
+from longsurv.model.methods import SUMMARY_TERMS
 
 # On a log scale, a standard error past this means that the parameter is on its way to infinity.
 _UNBOUNDED = 8.0
@@ -89,7 +89,7 @@ def boundary(model: Model, solution: Solution) -> Iterator[Message]:
         if se > 0.5 and solution.distinct[random].all():
             yield Message(f"People hardly differ in {name}, so its ratio is poorly determined.", "warning")
     for (i, j), correlation in zip(PAIRS, np.tanh(solution.parts["atanh_correlation"].value), strict=True):
-        if abs(correlation) > ENTANGLED and solution.distinct[[i, j]].all():
+        if abs(correlation) > 0.9 and solution.distinct[[i, j]].all():
             text = f"People’s {names[i]} and {names[j]} have a correlation of {correlation:.2f}"
             yield Message(f"{text}, so their ratios are hard to tell apart.", "warning")
 

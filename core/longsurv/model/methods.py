@@ -7,8 +7,6 @@ from longsurv.model.joint_form import HAZARD_FORM, MARKER_FORM
 
 SUMMARY_TERMS = ("level", "slope", "variability")
 MARKER_TERMS = (*SUMMARY_TERMS, "current")
-ENTANGLED = 0.9
-"""The correlation past which two of those terms' ratios are hard to tell apart."""
 
 
 @dataclass(frozen=True)

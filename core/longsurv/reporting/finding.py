@@ -7,11 +7,14 @@ import numpy as np
 
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
-from longsurv.model.methods import ENTANGLED, METHODS, SUMMARY_TERMS
+from longsurv.model.methods import METHODS, SUMMARY_TERMS
 from longsurv.model.report import round_number
 from longsurv.model.run import Results
 from longsurv.reporting import formats
 from longsurv.reporting.scale import Scale, amount
+
+_ENTANGLED = 0.8
+"""The correlation of two estimates past which each alone can mislead."""
 
 
 def headline_fit(results: Results) -> Fit | None:
@@ -47,18 +50,18 @@ def _entangled(fit: Fit) -> str:
     values = [fit[term].value for term in SUMMARY_TERMS if "correlation" in fit.parameters]
     if fit.covariance is None or not values or None in values:
         return ""
-    pair, correlation = max(
-        zip(combinations(range(3), 2), (e.value or 0.0 for e in fit.parameters["correlation"]), strict=True),
-        key=lambda item: abs(item[1]),
-    )
-    if abs(correlation) <= ENTANGLED:
+    pairs, sd = list(combinations(range(3), 2)), np.sqrt(np.diag(fit.covariance))
+    closeness = [abs(fit.covariance[i, j]) / sd[i] / sd[j] for i, j in pairs]
+    closest = int(np.argmax(closeness))
+    pair, correlation = pairs[closest], fit.parameters["correlation"][closest].value
+    if closeness[closest] < _ENTANGLED or correlation is None:
         return ""
     both = np.array(values, float)[list(pair)]
     p = formats.chi_square_p(both @ np.linalg.solve(fit.covariance[np.ix_(pair, pair)], both), 2)
     names = " and ".join(SUMMARY_TERMS[place] for place in pair).capitalize()
     return (
-        f" {names} are so closely correlated ({formats.fixed(correlation, 2)}) that their ratios are hard to tell "
-        f"apart; for the two together, {formats.p_statement(p)}."
+        f" {names} are correlated ({formats.fixed(correlation, 2)}), so their ratios are hard to tell apart; "
+        f"for the two together, {formats.p_statement(p)}."
     )
 
 
