@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from statsmodels.discrete.discrete_model import Logit
 
+from longsurv import api
 from longsurv.engines.cox import CoxModel
 from longsurv.engines.logistic import fit_logistic
 from longsurv.model.matrix import Matrix
+from support import PBC, numbers
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +43,13 @@ def test_a_cox_fit_is_the_same_as_with_every_value_repeated(rows):
     )
     assert once.beta == pytest.approx(repeated.beta, rel=1e-9)
     assert once.covariance == pytest.approx(repeated.covariance, rel=1e-7)
+
+
+def test_sharing_changes_no_estimate_or_check(pbc, monkeypatch):
+    options = PBC | {"adjust": "sex,albumin,age,trt", "updated": "albumin", "age": "age"}
+    plain = api.fit(pbc, **options, methods="landmark,tdcm,csp-adjusted,plr-adjusted")
+    checks = api.as_text(api.report(plain, ["Cox checks"]))
+    monkeypatch.setattr("longsurv.data.design._WORTH_SHARING", 0)
+    shared = api.fit(pbc, **options, methods=plain.analysis.methods)
+    assert numbers(shared) == pytest.approx(numbers(plain), rel=1e-7)
+    assert api.as_text(api.report(shared, ["Cox checks"])) == checks

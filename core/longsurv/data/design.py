@@ -13,6 +13,9 @@ from longsurv.model.fit import Term
 from longsurv.model.matrix import Matrix
 from longsurv.model.methods import MARKER_TERMS
 
+_WORTH_SHARING = 50_000
+"""With fewer values than this, repeating a person's in each row is quicker than holding them once."""
+
 
 @dataclass(frozen=True)
 class Design:
@@ -61,11 +64,11 @@ def design(
     leading = leading or {}
     terms = list(map(Term, leading))
     own, shared, is_shared = list(leading.values()), list[Floats](), [False] * len(leading)
+    is_long = len(person) > len(cohort) and len(person) * len(keys) > _WORTH_SHARING
     for key in keys:
         covariate = cohort.covariates[key]
         history = covariate.history if covariate.history and len(covariate.history.time) else None
-        # Holding a value once pays only where people have several rows.
-        once = len(person) > len(cohort) and (at is None or not (history or key in ageing))
+        once = is_long and (at is None or not (history or key in ageing))
         values = covariate.baseline if once else covariate.baseline[person]
         if at is not None and history:
             found = latest(history.offsets, history.time, person, at + cohort.tolerance)

@@ -85,7 +85,9 @@ class CoxModel:
         self.standard = standardise(x)
         self._columns = self.standard.x.own, self.standard.x.shared, self.standard.x.person
         # Going back in time, the sums start afresh in each stratum, so rows that reach its start need not leave them.
-        self._leaves = np.where(np.isin(np.arange(len(self.times) + 1), self.bounds)[first], -1, first)
+        places = np.arange(len(self.times) + 1)
+        places[self.bounds] = -1
+        self._leaves = places[first]
         self._failing, self._singly = self.standard.x.take(self.deaths).dense(), np.arange(len(self.rows))
         self.efron = ties == "efron"
 

@@ -1,5 +1,7 @@
 """Logistic regression."""
 
+from functools import reduce
+
 import numpy as np
 
 from longsurv.engines.newton import Maximum, Regression, maximise, standardise
@@ -20,7 +22,7 @@ def _maximise(x: Matrix, event: Flags, start: Floats | None = None) -> Maximum:
             return loglik, block.totals(np.where(happened, spared, -chance)), block.gram(chance * spared)
 
         logliks, scores, informations = zip(*x.each_block(of_block), strict=True)
-        return sum(logliks), np.sum(scores, axis=0), np.sum(informations, axis=0)
+        return sum(logliks), reduce(np.add, scores), reduce(np.add, informations)
 
     if start is None:
         start = np.zeros(len(x.places))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -25,7 +25,7 @@ class Matrix:
     person: Ints
     """Each row's place in `shared`. A person's rows are together."""
     places: Ints
-    """Each column's place among the own ones followed by the shared."""
+    """Each column's place among the own ones followed by the shared. Each kind keeps its order."""
 
     @classmethod
     def of(cls, x: Floats) -> "Matrix":
@@ -56,6 +56,7 @@ class Matrix:
         return replace(self, own=self.own.take(rows, axis=1), person=self.person.take(rows))
 
     def with_columns(self, numbers: Sequence[int]) -> "Matrix":
+        """`numbers` must rise."""
         if len(numbers) == len(self.places):
             return self
         kept, places = np.unique(self.places[list(numbers)], return_inverse=True)
@@ -76,7 +77,7 @@ class Matrix:
     def gram(self, weights: Floats | None = None) -> Floats:
         """X'WX."""
         weights = np.ones(len(self)) if weights is None else weights
-        return np.asarray(np.sum(self.each_block(lambda block: block.gram(weights[block.rows])), axis=0))
+        return reduce(np.add, self.each_block(lambda block: block.gram(weights[block.rows])))
 
 
 class Block:
@@ -84,23 +85,29 @@ class Block:
 
     def __init__(self, matrix: Matrix, rows: slice) -> None:
         self.rows, self._own, self._places = rows, matrix.own[:, rows], matrix.places
-        person = matrix.person[rows]
-        self._starts = np.flatnonzero(np.diff(person, prepend=-1))
-        self._counts, self._shared = np.diff(self._starts, append=len(person)), matrix.shared[person[self._starts]]
+        self._shared = None
+        if matrix.shared.size:
+            person = matrix.person[rows]
+            self._starts = np.flatnonzero(np.diff(person, prepend=-1))
+            self._counts, self._shared = np.diff(self._starts, append=len(person)), matrix.shared[person[self._starts]]
 
     def times(self, beta: Floats) -> Floats:
+        if self._shared is None:
+            return beta @ self._own
         own, shared = np.split(beta[self._places.argsort()], [len(self._own)])
         return own @ self._own + (self._shared @ shared).repeat(self._counts)
 
     def totals(self, weights: Floats) -> Floats:
         """X'w."""
+        if self._shared is None:
+            return self._own @ weights
         return np.append(self._own @ weights, np.add.reduceat(weights, self._starts) @ self._shared)[self._places]
 
     def gram(self, weights: Floats) -> Floats:
         weighted = self._own * weights
         products = weighted @ self._own.T
-        if self._shared.size:
-            mixed = np.add.reduceat(weighted, self._starts, axis=1) @ self._shared
-            shared = self._shared.T * np.add.reduceat(weights, self._starts) @ self._shared
-            products = np.vstack([np.hstack([products, mixed]), np.hstack([mixed.T, shared])])
-        return products[self._places][:, self._places]
+        if self._shared is None:
+            return products
+        mixed = np.add.reduceat(weighted, self._starts, axis=1) @ self._shared
+        shared = self._shared.T * np.add.reduceat(weights, self._starts) @ self._shared
+        return np.vstack([np.hstack([products, mixed]), np.hstack([mixed.T, shared])])[self._places][:, self._places]
