@@ -1,10 +1,10 @@
 """The result in one sentence, in the marker's own units."""
 
 import math
-from itertools import combinations
 
 import numpy as np
 
+from longsurv.engines.joint.solution import PAIRS
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
@@ -50,10 +50,10 @@ def _entangled(fit: Fit) -> str:
     values = [fit[term].value for term in SUMMARY_TERMS if "correlation" in fit.parameters]
     if fit.covariance is None or not values or None in values:
         return ""
-    pairs, sd = list(combinations(range(3), 2)), np.sqrt(np.diag(fit.covariance))
-    closeness = [abs(fit.covariance[i, j]) / sd[i] / sd[j] for i, j in pairs]
+    sd = np.sqrt(np.diag(fit.covariance))
+    closeness = [abs(fit.covariance[i, j]) / sd[i] / sd[j] for i, j in PAIRS]
     closest = int(np.argmax(closeness))
-    pair, correlation = pairs[closest], fit.parameters["correlation"][closest].value
+    pair, correlation = PAIRS[closest], fit.parameters["correlation"][closest].value
     if closeness[closest] < _ENTANGLED or correlation is None:
         return ""
     both = np.array(values, float)[list(pair)]
