@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 from longsurv import api
-from longsurv.engines.joint.likelihood import Likelihood
+from longsurv.engines.joint.likelihood import Likelihood, moment_estimates
 from longsurv.estimators.joint_model import prepare
 from longsurv.study.compare import Plan
 from support import PLAIN, said, simulated
@@ -49,7 +49,7 @@ def test_likelihood_and_each_persons_effects_match_brute_force(study):
 def test_gradient_and_information_match_differences(study, with_event, association):
     plan = Plan.of(study[1].cohort, study[1].analysis)
     likelihood, rule = Likelihood(prepare(plan.cohort, plan.analysis, with_event).problem), (49, 19)
-    theta = likelihood.start()
+    theta = moment_estimates(likelihood.problem)
     theta[3:] += association * np.random.default_rng(0).uniform(-1, 1, len(theta) - 3)
     _, gradient, information = likelihood.curvature(theta, rule)
     pairs = [

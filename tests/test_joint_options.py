@@ -3,7 +3,7 @@ import pytest
 from scipy.interpolate import CubicSpline
 
 from longsurv import api
-from longsurv.engines.joint.likelihood import Likelihood
+from longsurv.engines.joint.likelihood import Likelihood, moment_estimates
 from longsurv.estimators.joint_model import prepare
 from longsurv.study.compare import Plan
 from real_cohorts import FORMS, drawn, errors, estimates, fitted, present
@@ -109,7 +109,7 @@ def test_the_likelihood_matches_brute_force_and_its_gradient_matches_differences
     )
     plan = Plan.of(results.cohort, results.analysis)
     likelihood, rule = Likelihood(prepare(plan.cohort, plan.analysis, with_event=True).problem), (25, 19)
-    theta = likelihood.start()
+    theta = moment_estimates(likelihood.problem)[likelihood.problem.layout.free]
     theta += np.random.default_rng(0).uniform(-0.1, 0.1, len(theta))
     direction = np.random.default_rng(1).standard_normal(len(theta))
     (up, above), (down, below) = (likelihood.evaluate(theta + step * direction, rule) for step in (1e-5, -1e-5))

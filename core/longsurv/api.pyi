@@ -11,9 +11,11 @@ from .study.inputs import preview as preview
 from .study.inputs import read_tables as read_tables
 from .study.inputs import split_options as split_options
 from .study.joint import examine as examine
+from .study.lab.projects import add_placebo_test as add_placebo_test
 from .study.lab.projects import generated_project as generated_project
 from .study.lab.projects import run_lab as run_lab
 from .study.lab.projects import save_cohort as save_cohort
+from .study.lab.runner import placebo_test as placebo_test
 from .study.lab.runner import simulate as simulate
 from .study.output import Outcome as Outcome
 from .study.output import check_output as check_output

@@ -80,6 +80,10 @@ def compare(project: Project) -> Iterator[Run]:
     return api.compare(project)
 
 
+def add_placebo_test(project: Project) -> Iterator[Run]:
+    return api.add_placebo_test(project)
+
+
 def _blocks(report: Report) -> tuple[Block, ...]:
     return tuple(block for section in report.sections for block in section.blocks)
 
@@ -158,7 +162,9 @@ def save_cohort(lab: Lab, path: Path) -> None:
 
 
 def examine_joint(project: Project) -> Iterator[JointRun]:
-    return api.examine_joint(project)
+    # A run from release 0.2.0 was never checked against the prospective model, so Run makes it again.
+    is_unchecked = project.joint is not None and project.joint.prospective is None
+    return api.examine_joint(project.without("joint") if is_unchecked else project)
 
 
 def joint_section(project: Project, title: str) -> tuple[Block, ...]:

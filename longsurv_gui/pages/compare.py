@@ -7,6 +7,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLayout
 
+from longsurv.model import lab
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.errors import InputError
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
@@ -22,6 +23,7 @@ from longsurv_gui.widgets.fields import Several, Switch, Text
 
 _ROLES = ("updated", "age", "marker_covariates", "hazard_covariates")
 _OPTIONS = (
+    "lag",
     "landmarks",
     "horizon",
     "update_times",
@@ -34,7 +36,13 @@ _OPTIONS = (
     "same_subjects",
 )
 _SAMPLING = ("sampler", "chains", "warmup", "iterations", "extend", "seed")
-_BLANKS = {"horizon": "all follow-up", "update_times": "each visit", "bootstrap": "none; try 200"}
+_BLANKS = {
+    "lag": "only if needed",
+    "horizon": "all follow-up",
+    "update_times": "each visit",
+    "bootstrap": "none; try 200",
+}
+_PER = {"round": "a round difference", "unit": "1 unit", "sd": "1 SD"}
 _MOST_NAMED = 3
 _GROUPS = {SUMMARY_TERMS: "Level, slope and variability", ("current",): "Current value"}
 
@@ -47,7 +55,7 @@ class ComparePage(StudyPage):
         "A person’s level is how high their values are, their slope is how fast the values rise or fall, and their "
         "variability is how far the values scatter from visit to visit. The current value is the latest one.",
         "Choose what to adjust for, and press Run. The other settings can stay as they are. The methods appear here "
-        "side by side, under one sentence from the most trustworthy of them.",
+        "side by side, under one sentence from the prospective model, which is the one to report.",
     )
     result = "run"
     formats = REPORTS_AND_DATA
@@ -57,6 +65,9 @@ class ComparePage(StudyPage):
 
     def __init__(self, document: Document, exporting: Exporting) -> None:
         super().__init__(document, exporting)
+        self.placebo_button = button("Placebo test", self._test_placebo, hint=lab.PRESETS[lab.PLACEBO].description)
+        self.beside_tabs.insertWidget(0, self.placebo_button)
+        self._awaits_placebo = False
         self.covariates = self.form("analysis", Analysis, ["adjust"], adjust=Several())
         pickers = {name: Several("None" if name in _ROLES[:2] else "As adjusted for") for name in _ROLES}
         self.roles = self.form("analysis", Analysis, _ROLES, **pickers)
@@ -103,6 +114,17 @@ class ComparePage(StudyPage):
         super()._reset()
         self.slower.set_open(any(METHODS[key].on_request for key in self.document.project.analysis.methods))
 
+    def _test_placebo(self) -> None:
+        self._awaits_placebo = True
+        self.start_if_possible(jobs.add_placebo_test)
+
+    def _refresh_activity(self) -> None:
+        super()._refresh_activity()
+        self.placebo_button.setEnabled(self.blocker is None and not self.running)
+
+    def finished(self) -> None:
+        self._awaits_placebo = False
+
     def _check_cmdstan(self, folder: Path | None) -> None:
         def ended(problem: InputError | None) -> None:
             if problem:
@@ -141,16 +163,20 @@ class ComparePage(StudyPage):
             obstacle = overview.obstacles.get(key) if overview else None
             self._advice[key].setText(f"Cannot run. {obstacle}" if obstacle else METHODS[key].advice)
         for term, field in self.increments.items():
-            field.setPlaceholderText("1 SD" if project.presentation.per == "sd" else "1 unit")
+            field.setPlaceholderText(_PER[project.presentation.per])
             field.put(next((size for name, size in project.presentation.increment.items() if name == term), None))
         super().refresh()
+        if self._awaits_placebo and "Placebo test" in self.sections():
+            self._awaits_placebo = False
+            self.results.show_tab("Placebo test")
 
     def sections(self) -> Sequence[str]:
         if (run := self.document.project.run) is None:
             return []
         modelled = ["Joint model"] if any(fit.parameters for fit in run.fits.values()) else []
         sampled = ["Bayesian checks"] if any(fit.posteriors for fit in run.fits.values()) else []
-        return ["Overview", "Full models", *modelled, *sampled, "Cox checks", "Description", "Curves", "People", "Flow"]
+        first = ["Overview", "Placebo test"] if run.placebo else ["Overview"]
+        return [*first, "Full models", *modelled, *sampled, "Cox checks", "Description", "Curves", "People", "Flow"]
 
     def staleness(self) -> str:
         project = self.document.project

@@ -21,8 +21,9 @@ class JointPage(StudyPage):
     manual = "joint.md"
     invitation = (
         "Does the joint model fit, and does it predict?",
-        "The joint model describes the marker’s course and the risk of the event together, which allows for "
-        "measurement error and for people who drop out.",
+        "The joint model describes the marker’s course and the risk of the event together. It is easily misled about "
+        "variability if people do not follow straight lines with a steady scatter, so its ratio is checked here "
+        "against the prospective model’s.",
         "Press Run to compare it with models that differ from it in one thing, to check its residuals, and to see "
         "whether variability improves its predictions. The settings can stay as they are for a first run.",
     )
@@ -43,7 +44,7 @@ class JointPage(StudyPage):
         self.hazard.offer("leave_out", SUMMARY_TERMS)
         self.examination = self.form("examination", Examination, tuple(Examination.model_fields))
         self.examination.hint(dict.fromkeys(("predict_at", "predict_for"), "from the data"))
-        shared = label("These settings also shape the joint model under Compare methods and Predict.", "small")
+        shared = label("These settings also shape the models under Compare methods and Predict.", "small")
         self.add(
             label("The marker’s course", "title"), self.marker, label("The risk of the event", "title"), self.hazard
         )
@@ -71,4 +72,6 @@ class JointPage(StudyPage):
             same_data(project.spec, project.joint.spec) and project.joint.matches(project.analysis, project.examination)
         ):
             return STALE
+        if project.joint.prospective is None:
+            return "These results have not been checked against the prospective model. Press Run to check them."
         return "" if project.joint.complete else "The run was cut short. Press Run to complete it."

@@ -1,14 +1,16 @@
 """The simulation lab."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
 
-from longsurv.model.lab import MY_STUDY, PRESETS, Lab
+from longsurv.model.lab import MY_STUDY, PLACEBO, PRESETS, Lab, LabRun
 from longsurv.model.methods import METHODS
 from longsurv.model.options import as_text, declarations, with_entry
+from longsurv.model.project import Project
 from longsurv.model.scenario import GaoScenario, NgwaScenario
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
@@ -28,7 +30,7 @@ class LabPage(StudyPage):
         "Try the methods where the truth is known",
         "The lab invents many cohorts, analyses each, and reports each method’s bias, coverage and power. It can rerun "
         "the studies of Gao et al. (2022) on variability and of Ngwa et al. (2016) on the current value, size a new "
-        "study, or imitate your own.",
+        "study, or test the methods on your own data.",
         "Choose a study and press Run. The tables fill in as it goes; Cancel keeps them, and Run resumes.",
     )
     result = "simulation"
@@ -66,7 +68,9 @@ class LabPage(StudyPage):
         cluster = column(
             self.scheduler,
             label(
-                "Replicates, and for your own study its covariates and visit times, go to this Dask scheduler.", "small"
+                "Replicates, and for your own study its covariates and visit times, go to this Dask scheduler. "
+                "Your measurements never do.",
+                "small",
             ),
         )
         self._own = frame(column(label("Your own data", "title"), self.check_button))
@@ -80,6 +84,11 @@ class LabPage(StudyPage):
     def start(self, job: Callable[..., Any]) -> None:
         # The address stays out of the project, so that opening someone's file can never cause network use.
         super().start(partial(job, scheduler=self.scheduler.get()))
+
+    def keep(self, result: LabRun, started_from: Project) -> None:
+        # The comparison may have been run on other settings meanwhile, and this is a test of those it started from.
+        tested = replace(started_from, run=self.document.project.run).with_simulation(result)
+        self.document.store(simulation=result, run=tested.run)
 
     def _set_parameter(self, name: str, field: Field) -> None:
         self.edit("lab", {"set": with_entry(self.document.project.lab.set, name, field.get())})
@@ -97,7 +106,8 @@ class LabPage(StudyPage):
         preset = PRESETS[lab.preset]
         self._description.setText(preset.description)
         self.preset.put(lab.preset)
-        self.preset.allow(MY_STUDY, self.document.project.spec is not None)
+        for needs_data in (PLACEBO, MY_STUDY):
+            self.preset.allow(needs_data, self.document.project.spec is not None)
         self._own.setVisible(self.document.project.spec is not None)
         for widget in (self.parameters, self._cohort):
             widget.setVisible(preset.generator is not None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QLayout, QStackedWidget, QWidget
 
 from longsurv.model.errors import InputError
 from longsurv.model.fit import Message
@@ -25,7 +25,7 @@ class Results(QFrame):
         basis: Callable[[str], tuple[object, ...]],
         on_figure: Callable[[Figure], object],
         invitation: QWidget,
-        export: QWidget,
+        actions: QLayout,
     ) -> None:
         """`job` makes a tab, which is made again when any object of its `basis` has been replaced."""
         super().__init__()
@@ -41,7 +41,7 @@ class Results(QFrame):
         self._pages.addWidget(invitation)
         self._pages.addWidget(self.view)
         self._updating = label(role="small", wrap=False)
-        self._bar = frame(row(self.tabs, None, self._updating, export, margin=(10, 0)), "strip")
+        self._bar = frame(row(self.tabs, None, self._updating, actions, margin=(10, 0)), "strip")
         self._bar.setMinimumHeight(40)
         self.setLayout(column(self._bar, column(self.stale, margin=(20, 3)), self._pages, spacing=0))
         document.loaded.connect(self._reset)

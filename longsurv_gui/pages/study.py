@@ -53,6 +53,7 @@ class StudyPage(QFrame):
         self.run_button = button("Run", self.run, "primary", "Fit the models with these settings (Ctrl+R).")
         self.cancel_button = button("Cancel", self.cancel, hint="Stop, and keep whatever has finished (Esc).")
         self.export_button = format_button("Export…", self.formats, self._export)
+        self.beside_tabs = row(self.export_button, spacing=6)
         self._bar, self.status = QProgressBar(textVisible=False), label(role="small")
         self._bar.setAccessibleName("Progress")
         self.settings = column(spacing=10)
@@ -64,7 +65,7 @@ class StudyPage(QFrame):
             self._basis,
             exporting.edit_figure,
             self._invitation(),
-            self.export_button,
+            self.beside_tabs,
         )
         self.setLayout(row(sidebar(self.settings, frame(footer, "footer")), self.results, spacing=0))
 
@@ -177,9 +178,12 @@ class StudyPage(QFrame):
             self._bar.setValue(round(1000 * (progress.fraction or 0)))
 
     def run(self) -> None:
+        self.start_if_possible(type(self).run_job)
+
+    def start_if_possible(self, job: Callable[..., Any]) -> None:
         if self.blocker is None and not self.running:
             self._failure = None
-            self.start(type(self).run_job)
+            self.start(job)
 
     def start(self, job: Callable[..., Any]) -> None:
         project = self.document.project
@@ -191,7 +195,10 @@ class StudyPage(QFrame):
     def _store(self, project: Project, result: object) -> None:
         # The data may have been replaced meanwhile, or a replacement undone.
         if project.sources == self.document.project.sources:
-            self.document.store(**{self.result: result})
+            self.keep(result, project)
+
+    def keep(self, result: Any, started_from: Project) -> None:
+        self.document.store(**{self.result: result})
 
     def _end(self, problem: InputError | None) -> None:
         self._failure = problem

@@ -31,6 +31,7 @@ _WORDS = {
     "last-visit": "The last visit alone",
     "effects": "Own level and slope",
     "current": "Current value and slope",
+    "round": "A round difference",
     "unit": "Per unit",
     "sd": "Per SD",
     "stanli": "stanli (built in)",

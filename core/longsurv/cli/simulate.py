@@ -24,7 +24,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_output(parser)
     add_options(parser, "study", Lab)
     add_workers(parser)
-    parser.add_argument("--project", type=Path, metavar="FILE", help="The saved project that my-study simulates from.")
+    parser.add_argument(
+        "--project", type=Path, metavar="FILE", help="The saved project that placebo or my-study is of."
+    )
     parser.add_argument("--cohort", type=Path, metavar="FILE", help="Only save one generated cohort, as .csv.")
     add_options(parser, "report", Presentation, without=("per", "increment", "person_level"))
 
@@ -40,7 +42,7 @@ def finish(project: Project, arguments: argparse.Namespace) -> int:
         for run in api.run_lab(project, arguments.workers, arguments.scheduler):
             if checkpoint:
                 api.save_project(Project(lab=project.lab, simulation=run), checkpoint, private=True)
-    deliver(replace(project, simulation=run), run, ["Summary"], arguments)
+    deliver(project.with_simulation(run), run, ["Summary"], arguments)
     if checkpoint:
         checkpoint.unlink()
     return 0

@@ -23,7 +23,7 @@ def root(covariance: Floats) -> Floats:
     return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
 
 
-def _solve_rising(function: Callable[[float], float], target: float) -> float:
+def solve_rising(function: Callable[[float], float], target: float) -> float:
     low, high = -200.0, 200.0
     for _ in range(45):
         middle = (low + high) / 2
@@ -71,7 +71,7 @@ def _gao_constants(s: GaoScenario) -> tuple[Floats, float]:
     def event_rate(log_hazard: float) -> float:
         return float(weights @ -np.expm1(-np.exp(log_hazard) * cumulative).mean(axis=1) / weights.sum())
 
-    return mixing, _solve_rising(event_rate, s.event_rate)
+    return mixing, solve_rising(event_rate, s.event_rate)
 
 
 def gao(s: GaoScenario, random: Generator) -> Cohort:
@@ -107,7 +107,7 @@ def _ngwa_people(
 @lru_cache(64)
 def _ngwa_log_hazard(s: NgwaScenario) -> float:
     total = _ngwa_people(s, _CALIBRATION_SAMPLE, np.random.default_rng(0))[3].sum(axis=1)
-    return _solve_rising(lambda log_hazard: float(-np.expm1(-np.exp(log_hazard) * total).mean()), s.event_rate)
+    return solve_rising(lambda log_hazard: float(-np.expm1(-np.exp(log_hazard) * total).mean()), s.event_rate)
 
 
 def ngwa(s: NgwaScenario, random: Generator) -> Cohort:

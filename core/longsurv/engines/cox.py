@@ -51,7 +51,11 @@ class _Pass:
 
 
 class CoxModel:
-    """Rows that span no event time carry no information, and are set aside; `rows` lists the others."""
+    """Rows that span no event time carry no information, and are set aside; `rows` lists the others.
+
+    `offset` is added to each row's linear predictor. `penalty` makes the model a ridge regression: it holds the
+    precision of a normal prior for each coefficient, in the predictors' own units, and 0 for one that has no prior.
+    """
 
     def __init__(
         self,
@@ -63,6 +67,8 @@ class CoxModel:
         strata: Ints | None = None,
         weights: Floats | None = None,
         ties: str = "efron",
+        offset: Floats | None = None,
+        penalty: Floats | None = None,
     ) -> None:
         strata = np.zeros(len(stop), np.int64) if strata is None else strata
         event = event if weights is None else event & (weights > 0)
@@ -90,9 +96,18 @@ class CoxModel:
         self._leaves = places[first]
         self._failing, self._singly = self.standard.x.take(self.deaths).dense(), np.arange(len(self.rows))
         self.efron = ties == "efron"
+        self.offset = None if offset is None else offset[self.rows]
+        """For each of `rows`."""
+        self.penalty = np.zeros(len(x.places)) if penalty is None else penalty / self.standard.sd**2
+        """For the standardised predictors."""
+
+    def linear_predictor(self, beta: Floats) -> Floats:
+        """Returns the log relative hazard of each of `rows`, for coefficients of the standardised predictors."""
+        eta = self.standard.x.times(np.append(0.0, beta))
+        return eta if self.offset is None else eta + self.offset
 
     def _pass(self, beta: Floats) -> _Pass:
-        eta = self.standard.x.times(np.append(0.0, beta))
+        eta = self.linear_predictor(beta)
         with np.errstate(over="ignore", invalid="ignore"):
             risk = np.exp(eta)
             sums, shift = self._risk_sets(eta, risk, self.weights)
@@ -121,9 +136,12 @@ class CoxModel:
         """The log-likelihood, score and information, for coefficients of the standardised predictors."""
         # The last of these is within a negligible step of the fit, and serves for its residuals.
         at = self._at_fit = self._pass(beta)
-        second = self.standard.x.gram(self._expected(at))
+        self._expected_at_fit = self._expected(at)
+        second = self.standard.x.gram(self._expected_at_fit)
         score = self.weights[self.deaths] @ self._failing - second[0]
-        return at.loglik, score[1:], (second - at.means.T @ at.means)[1:, 1:]
+        information = (second - at.means.T @ at.means)[1:, 1:]
+        shrinkage = self.penalty * beta
+        return at.loglik - float(beta @ shrinkage) / 2, score[1:] - shrinkage, information + np.diag(self.penalty)
 
     def information(self, factor: Floats) -> Floats:
         """At the fit, with each event time's share multiplied by its `factor`."""
@@ -139,16 +157,27 @@ class CoxModel:
         sums = np.add.reduceat(at.means, self.offsets[:-1])
         return np.repeat(sums / sums[:, :1], np.diff(self.offsets), axis=0)
 
+    def expected_events(self) -> Floats:
+        """Returns the number of events that the fit expects in each of `rows`."""
+        return self._expected_at_fit
+
+    def _compensators(self, weights: Floats, expected: Floats, group: Ints) -> Floats:
+        """Returns, by group, the expected part of the rows' score residuals under these weights."""
+        at = self._at_fit
+        totals = self._exposures(at, weights, at.hazard, at.spared, group)
+        totals -= kernels.sums_by(self._columns, expected, group, len(totals)).take(self.standard.x.places, axis=1)
+        return totals[:, 1:]
+
+    def score_response(self, change: Floats) -> Floats:
+        """Returns the derivative of the score at the fit, as each row's linear predictor moves by its `change`."""
+        everyone = np.zeros(len(change), np.int64)
+        return np.asarray(self._compensators(self.weights * change, self.expected_events() * change, everyone)[0])
+
     def score_residuals(self, group: Ints) -> Floats:
         """At the fit, weighted and summed by group."""
-        at = self._at_fit
-        residuals = self._exposures(at, self.weights, at.hazard, at.spared, group)
-        expected = kernels.sums_by(self._columns, self._expected(at), group, len(residuals))
-        residuals -= expected.take(self.standard.x.places, axis=1)
-        np.add.at(
-            residuals, group[self.deaths], self.weights[self.deaths, None] * (self._failing - self._event_means(at))
-        )
-        return residuals[:, 1:]
+        residuals = self._compensators(self.weights, self.expected_events(), group)
+        np.add.at(residuals, group[self.deaths], self.weights[self.deaths, None] * self.schoenfeld_residuals())
+        return residuals
 
     def baseline(self, beta: Floats) -> Floats:
         """The cumulative hazard at `times`, at the predictors' means, starting again in each stratum."""
@@ -157,10 +186,14 @@ class CoxModel:
         return np.concatenate([stratum.cumsum() for stratum in steps])
 
     def fit(self, cluster: Ints | None = None, guess: Floats | None = None) -> Regression:
-        """With `cluster`, the covariance is the sandwich. The standardised coefficients are left in `beta`."""
+        """With `cluster`, the covariance is the sandwich.
+
+        The standardised coefficients are left in `beta`, and the inverse of their information in `inverse`.
+        """
         start = np.zeros(len(self.standard.sd)) if guess is None else guess * self.standard.sd
         maximum = maximise(self.evaluate, start, self.weights[self.deaths].sum())
-        self.beta, covariance = maximum.beta, maximum.covariance
+        self.beta, self.inverse = maximum.beta, maximum.covariance
+        covariance = self.inverse
         if cluster is not None and len(self.beta):
             totals = self.score_residuals(cluster[self.rows])
             covariance = covariance @ (totals.T @ totals) @ covariance

@@ -14,7 +14,7 @@ _MOST_POINTS = 400
 
 def concordance(model: CoxModel) -> float:
     """Within strata, as R's concordance of a Cox model."""
-    score = model.standard.x.times(np.append(0.0, model.beta)).round(11)
+    score = model.linear_predictor(model.beta).round(11)
     above, level, below = concordant_pairs(score, np.unique(score[model.deaths]), model.event, model.first, model.end)
     return float((above + level / 2) / max(above + level + below, 1))
 
@@ -27,9 +27,12 @@ class Proportionality:
         ties = np.diff(model.offsets)
         self._time = np.repeat(model.times, ties)
         scaled = 1 - product_limit(model.times, self._time, start, stop)
+        # Centring matters only in a ridge regression, whose score at the fit is not 0.
+        scaled -= np.average(scaled, weights=ties)
         self._scaled = np.repeat(scaled, ties)
         self._residuals = model.schoenfeld_residuals()
         self._information = [model.information(scaled**power) for power in range(3)]
+        self._information[0] += np.diag(model.penalty)
 
     def test(self, columns: Sequence[int]) -> float:
         """The chi-square for these columns together."""

@@ -10,7 +10,7 @@ def natural_spline(x: Floats, knots: Floats, derivative: bool = False) -> Floats
     columns = [np.ones_like(x) if derivative else x]
     if len(knots) > 2:
         reach = np.maximum(x[..., None] - knots, 0)
-        cubes = (3 * reach**2 if derivative else reach**3) / (knots[-1] - knots[0]) ** 2
+        cubes = (3 if derivative else reach) * reach**2 / (knots[-1] - knots[0]) ** 2
         share = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
         columns += list(np.moveaxis(cubes[..., :-2] - share * cubes[..., -2:-1] + (share - 1) * cubes[..., -1:], -1, 0))
     return np.stack(columns, axis=-1)

@@ -1,9 +1,10 @@
 """How each method of `model.methods` is fitted."""
 
-from longsurv.estimators import bayes, calibration, current, joint, summaries
+from longsurv.estimators import bayes, calibration, current, joint, prospective, summaries
 from longsurv.estimators.base import Estimator
 
 ESTIMATORS: dict[str, Estimator] = {
+    "prospective": prospective.PROSPECTIVE,
     "joint": joint.JOINT,
     "joint-bayes": bayes.JOINT,
     "rc": calibration.CALIBRATION,

@@ -4,8 +4,6 @@ Every measurement after the time of prediction is removed first, from everyone. 
 resolution then come from the other folds alone.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from longsurv.data import defaults
@@ -13,6 +11,7 @@ from longsurv.data.design import design
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, lines_through
 from longsurv.engines.cox import FineGrayModel, uncensored
 from longsurv.estimators.forecast import Forecaster, with_fixed_coding
+from longsurv.estimators.marker_course import MarkerCourse
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats, Ints
@@ -23,20 +22,32 @@ from longsurv.model.joint_study import Accuracy
 from longsurv.model.methods import SUMMARY_TERMS
 from longsurv.model.report import round_number
 
-MODELS = ("Joint model", "Joint model without variability", "Landmark model", "Last value", "Baseline value")
+MODELS = (
+    "Joint model",
+    "Joint model without variability",
+    "Prospective model",
+    "Landmark model",
+    "Last value",
+    "Baseline value",
+)
 _RESAMPLES = 200
 _FEWEST_EVENTS = 10
-_FEATURES: tuple[Callable[[Cohort, float], dict[str, Floats]], ...] = (
-    lambda people, step: dict(
-        zip(SUMMARY_TERMS, lines_through(people, last_visits(people), step).summaries.T, strict=True)
-    ),
-    lambda people, _: {"current": people.visits.value[last_visits(people)]},
-    lambda people, _: {"current": people.visits.value[np.maximum(people.visits.offsets[:-1], _by_entry(people))]},
-)
 
 
 def _by_entry(people: Cohort) -> Ints:
     return latest_visit(people, np.arange(len(people)), people.risk_start)
+
+
+def _features(people: Cohort, course: MarkerCourse) -> list[dict[str, Floats]]:
+    """Returns what each of the last four models knows of the marker, with a value per person."""
+    last, values = last_visits(people), people.visits.value
+    past, lines = course.past(people).take(last), lines_through(people, last, course.analysis.resolution or 0.0)
+    return [
+        {term: getattr(past, term) for term in course.terms},
+        dict(zip(SUMMARY_TERMS, lines.summaries.T, strict=True)),
+        {"current": values[last]},
+        {"current": values[np.maximum(people.visits.offsets[:-1], _by_entry(people))]},
+    ]
 
 
 def default_times(cohort: Cohort, at: float | None, horizon: float | None) -> tuple[float, float]:
@@ -55,14 +66,14 @@ def _judged(cohort: Cohort, at: float) -> Flags:
 
 def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horizon: float) -> list[Floats]:
     """With competing events, from Fine-Gray models, which without them are Cox models."""
+    course = MarkerCourse.of(train, analysis)
+    train = train.take(np.flatnonzero(_judged(train, at)))
     within, risks = train.exit - at <= horizon, []
     if not (train.event & within).any():
         raise NotEstimable("A fold has no events within the horizon. Predict for longer, or use fewer folds.")
-    for features in _FEATURES:
-        known, new = (
-            design(own, analysis.in_hazard, np.arange(len(own)), features(own, analysis.resolution or 0.0))
-            for own in (train, test)
-        )
+    for of_train, of_test in zip(_features(train, course), _features(test, course), strict=True):
+        known = design(train, analysis.in_hazard, np.arange(len(train)), of_train)
+        new = design(test, analysis.in_hazard, np.arange(len(test)), of_test)
         model = FineGrayModel(
             train.exit - at,
             train.event & within,
@@ -92,18 +103,15 @@ def held_out_risks(cohort: Cohort, analysis: Analysis, at: float, horizon: float
         progress.report(f"Cross-validation: fold {number + 1} of {folds}", number / folds)
         held, train = np.flatnonzero(judged & (fold == number)), past.take(np.flatnonzero(fold != number))
         test, values = past.take(held), np.exp(train.visits.value) if train.log_marker else train.visits.value
-        own = {
-            "cuts": defaults.cuts(train),
-            "resolution": defaults.resolution(values) or None,
-            "constant_variance": False,
-        }
         filled = analysis.changed(
-            **{name: value for name, value in own.items() if getattr(analysis, name) in (None, True)}
+            cuts=defaults.cuts(train) if analysis.cuts is None else analysis.cuts,
+            resolution=analysis.resolution or defaults.resolution(values) or None,
+            constant_variance=False,
         )
         for row, leave_out in enumerate((others, (*others, "variability"))):
             forecaster = Forecaster.of(train, filled.changed(leave_out=leave_out))
             risks[row, held] = forecaster.risks(test, np.full(len(test), at), np.array([horizon]))[0, :, 0]
-        risks[2:, held] = _cox_risks(train.take(np.flatnonzero(_judged(train, at))), test, filled, at, horizon)
+        risks[2:, held] = _cox_risks(train, test, filled, at, horizon)
     return past.take(np.flatnonzero(judged)), risks[:, judged]
 
 

@@ -11,7 +11,8 @@ from longsurv.data.lines import Lines
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Fit, Message, Summaries, Term
+from longsurv.model.fit import Estimate, Fit, Message, Summaries, Term
+from longsurv.model.methods import SUMMARY_TERMS
 
 _EVENTS_PER_PARAMETER = 10
 _RELIABLE_VISITS = 7
@@ -37,6 +38,9 @@ class Rows:
     link: Link = "cox"
     two_stage: bool = False
     messages: tuple[Message, ...] = ()
+    offset: Floats | None = None
+    penalty: Floats | None = None
+    """Makes it a ridge regression, with this precision for each column's prior."""
 
 
 Excludes = Callable[[Cohort, Analysis], dict[str, Flags]]
@@ -80,6 +84,13 @@ def why_infinite(term: Term, values: Floats, reference: Flags, event: Flags) -> 
 def why_redundant(term: Term, constant: bool) -> str:
     cause = "has one value for everyone in this model" if constant else "is collinear with the terms before it"
     return f"{named(term)} is not estimable, because it {cause}. The model was fitted without it."
+
+
+def left_out(analysis: Analysis) -> tuple[Estimate, ...]:
+    """Returns a place holder for each of slope and variability in which the user's model has people not differ."""
+    return tuple(
+        Estimate(Term(name), left_out=True) for name, has in zip(SUMMARY_TERMS, analysis.random, strict=True) if not has
+    )
 
 
 def few_events(events: int, parameters: int) -> Iterator[Message]:

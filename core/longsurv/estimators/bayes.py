@@ -8,7 +8,7 @@ import numpy as np
 
 from longsurv.engines.bayes import programs
 from longsurv.engines.joint.problem import Problem
-from longsurv.engines.joint.solution import natural
+from longsurv.engines.joint.solution import natural, solve
 from longsurv.estimators.base import Estimator
 from longsurv.estimators.calibration import rows_behind, second_stage
 from longsurv.estimators.joint import about_hazards
@@ -19,6 +19,7 @@ from longsurv.estimators.regression import judged
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
+from longsurv.model.errors import NotEstimable
 from longsurv.model.fit import Fit
 from longsurv.model.methods import SUMMARY_TERMS
 
@@ -62,6 +63,14 @@ def _spread_prior(problem: Problem, analysis: Analysis) -> Callable[[Floats], Fl
     return lambda sd: np.column_stack([density(column) for density, column in zip(densities, sd.T, strict=True)])
 
 
+def _influence(problem: Problem) -> Floats | None:
+    """Returns each person's influence on the maximum-likelihood estimate, which stands in for that on the posterior."""
+    try:
+        return solve(problem).influence
+    except NotEstimable:
+        return None
+
+
 def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
     model = prepare(cohort, analysis, with_event)
     problem = model.problem
@@ -87,7 +96,7 @@ def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
             (*refused, *model.messages, *about_hazards(model)),
         )
         spread = dict(zip(SUMMARY_TERMS, drawn.parts["spread"][1].mean(axis=(0, 1)).tolist(), strict=True))
-        fit = Fit("", ratios, *counts, messages, spread=spread, summaries=summaries)
+        fit = Fit("", ratios, *counts, messages, spread=spread, summaries=summaries, influence=_influence(problem))
     else:
         fit = second_stage(cohort, analysis, model, summaries, _ALL)
         # A Cox second stage has no chains of its own, so it shows the worst of stage one's.

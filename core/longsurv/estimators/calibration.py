@@ -10,15 +10,15 @@ from longsurv.data.design import design
 from longsurv.data.intervals import places_among
 from longsurv.engines.joint import solution as stage_one
 from longsurv.estimators import joint, regression
-from longsurv.estimators.base import Estimator, Rows, few_visits
+from longsurv.estimators.base import Estimator, Rows, few_visits, left_out
 from longsurv.estimators.joint_model import Model, prepare, summaries_of
 from longsurv.estimators.summaries import landmark_spans
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Flags
+from longsurv.model.arrays import Flags, Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import NotEstimable
-from longsurv.model.fit import Estimate, Fit, Message, Summaries, Term
+from longsurv.model.fit import Estimate, Fit, Message, Summaries
 from longsurv.model.methods import SUMMARY_TERMS
 
 
@@ -31,17 +31,25 @@ def _rows(cohort: Cohort, analysis: Analysis, summaries: Summaries, used: Flags)
     return Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, summaries, two_stage=True)
 
 
-def _left_out(analysis: Analysis) -> tuple[Estimate, ...]:
-    return tuple(
-        Estimate(Term(name), left_out=True) for name, has in zip(SUMMARY_TERMS, analysis.random, strict=True) if not has
-    )
+def _influence(rows: Rows, analysis: Analysis, column: int) -> Floats:
+    """Returns how far each person, who has one row, moves a coefficient of the Cox model."""
+    model = regression.cox_model(rows, analysis.ties)
+    model.fit()
+    influence = np.zeros(len(rows.person))
+    influence[model.rows] = model.score_residuals(np.arange(len(model.rows))) @ model.inverse[column]
+    return np.asarray(influence / model.standard.sd[column])
 
 
 def second_stage(cohort: Cohort, analysis: Analysis, model: Model, summaries: Summaries, used: Flags) -> Fit:
-    fit = regression.regress(_rows(cohort, analysis, summaries, used), analysis)
-    spread = dict(zip(SUMMARY_TERMS, np.std(np.asarray(summaries.deviations), axis=0, ddof=1).tolist(), strict=True))
-    messages = (*fit.messages, *model.messages, *few_visits(model.lines))
-    return replace(fit, estimates=(*fit.estimates, *_left_out(analysis)), spread=spread, messages=messages)
+    rows = _rows(cohort, analysis, summaries, used)
+    fit = regression.regress(rows, analysis)
+    return replace(
+        fit,
+        estimates=(*fit.estimates, *left_out(analysis)),
+        spread=dict(zip(SUMMARY_TERMS, np.std(np.asarray(summaries.deviations), axis=0, ddof=1).tolist(), strict=True)),
+        messages=(*fit.messages, *model.messages, *few_visits(model.lines)),
+        influence=_influence(rows, analysis, column=int(used[:2].sum())) if used[2] else None,
+    )
 
 
 def stage_one_of(cohort: Cohort, analysis: Analysis) -> tuple[Model, stage_one.Solution, Summaries]:
@@ -141,7 +149,7 @@ def _risk_set(cohort: Cohort, analysis: Analysis) -> Fit:
     fit = regression.regress(_risk_set_rows(cohort, analysis), analysis)
     spread = np.std(np.asarray(fit.summaries and fit.summaries.deviations), axis=0, ddof=1).tolist()
     return replace(
-        fit, estimates=(*fit.estimates, *_left_out(analysis)), spread=dict(zip(SUMMARY_TERMS, spread, strict=True))
+        fit, estimates=(*fit.estimates, *left_out(analysis)), spread=dict(zip(SUMMARY_TERMS, spread, strict=True))
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from longsurv.engines.joint.baselines import Piecewise
-from longsurv.engines.joint.solution import PAIRS, Solution, solve
+from longsurv.engines.joint.solution import PAIRS, Parameters, Solution, solve
 from longsurv.estimators.base import Estimator, few_events
 from longsurv.estimators.joint_model import (
     Model,
@@ -38,7 +38,7 @@ def _transformed(estimate: Estimate, inverse: Callable[[Floats], Floats], slope:
     return Estimate(estimate.term, value, estimate.se * slope(value), lower, upper)
 
 
-def natural_parameters(model: Model, solution: Solution) -> dict[str, tuple[Estimate, ...]]:
+def natural_parameters(model: Model, solution: Parameters) -> dict[str, tuple[Estimate, ...]]:
     """By part. What the form leaves out is marked so."""
     parameters: dict[str, tuple[Estimate, ...]] = {}
     form = model.problem.form
@@ -68,7 +68,7 @@ def natural_parameters(model: Model, solution: Solution) -> dict[str, tuple[Esti
     return parameters
 
 
-def _unidentified(model: Model, solution: Solution) -> list[str]:
+def _unidentified(model: Model, solution: Parameters) -> list[str]:
     """With only some effects in the hazard, one that is a combination of the others may still have a ratio."""
     form = model.problem.form
     lacking = ~solution.distinct if form.free_loadings else ~solution.varying & [not form.current, True, True]
@@ -156,6 +156,7 @@ def as_fit(model: Model, solution: Solution) -> Fit:
         spread={name: sd for name, sd in spread.items() if sd > 0},
         summaries=summaries_of(model, solution.theta, solution.effects, "all visits and the outcome"),
         covariance=solution.parts["gamma"].covariance,
+        influence=solution.influence,
     )
 
 

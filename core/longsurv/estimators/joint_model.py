@@ -1,6 +1,6 @@
 """A cohort as the joint model's data, and the names of that model's parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -66,13 +66,22 @@ def _cuts(cohort: Cohort, analysis: Analysis) -> tuple[tuple[float, ...], ...]:
     return cuts, cuts and defaults.cuts(cohort, COMPETING)
 
 
-def prepare(cohort: Cohort, analysis: Analysis, with_event: bool) -> Model:
-    resolution = analysis.resolution or 0.0
-    lines = lines_through(cohort, last_visits(cohort), resolution)
+def whole_lines(cohort: Cohort, analysis: Analysis) -> Lines:
+    """Returns each person's line through all their visits, if enough people have one for a model of the marker."""
     if (lined := int((cohort.visits.counts >= VISITS_FOR_A_LINE).sum())) < _FEWEST_LINES:
         raise NotEstimable(f"Only {lined} people have three visits or more, too few to model variability.")
+    return lines_through(cohort, last_visits(cohort), analysis.resolution or 0.0)
+
+
+def prepare(cohort: Cohort, analysis: Analysis, with_event: bool) -> Model:
+    lines = whole_lines(cohort, analysis)
     if flat := hardly_varies(lines):
         raise NotEstimable(flat)
+    model = model_of(cohort, analysis, lines, with_event)
+    return replace(model, messages=(*model.messages, *floored(lines, analysis.resolution or 0.0)))
+
+
+def model_of(cohort: Cohort, analysis: Analysis, lines: Lines, with_event: bool) -> Model:
     if with_event and not (cohort.status == EVENT).any():
         raise NotEstimable("Nobody had the event.")
     associated, current = analysis.associated if with_event else analysis.random, analysis.association == "current"
@@ -96,9 +105,7 @@ def prepare(cohort: Cohort, analysis: Analysis, with_event: bool) -> Model:
         for own, x in zip(designs, problem.marker, strict=False)
         for _, text in judged(own, cohort.event, redundant_columns(x))
     ]
-    return Model(
-        problem, lines, tuple(designs[:3]), tuple(designs[3 : 3 + len(cuts)]), (*redundant, *floored(lines, resolution))
-    )
+    return Model(problem, lines, tuple(designs[:3]), tuple(designs[3 : 3 + len(cuts)]), tuple(redundant))
 
 
 def baseline_terms(baseline: Baseline, origin: float) -> list[Term]:

@@ -36,6 +36,26 @@ def judged(design: Design, event: Flags, problems: dict[int, Problem]) -> Iterat
         yield column, Message(text, "error")
 
 
+def wald_estimates(design: Design, event: Flags, result: Regression) -> tuple[list[Estimate], list[Message]]:
+    """Returns an estimate for each column, and the reasons for those that have no value."""
+    refused = dict(judged(design, event, result.problems))
+    se = np.sqrt(abs(np.diag(result.covariance)))
+    estimates = [
+        Estimate(term) if column in refused else Estimate.wald(term, result.beta[column], se[column])
+        for column, term in enumerate(design.terms)
+    ]
+    return estimates, list(refused.values())
+
+
+def cox_model(rows: Rows, ties: str) -> CoxModel:
+    x = rows.design.matrix
+    if rows.competing is not None:
+        return FineGrayModel(rows.stop, rows.event, rows.competing, x, rows.strata, ties)
+    return CoxModel(
+        rows.start, rows.stop, rows.event, x, strata=rows.strata, ties=ties, offset=rows.offset, penalty=rows.penalty
+    )
+
+
 def solve(rows: Rows, analysis: Analysis) -> Regression:
     if not rows.event.any():
         raise NotEstimable("There are no events in the follow-up that this method can use.")
@@ -45,11 +65,7 @@ def solve(rows: Rows, analysis: Analysis) -> Regression:
         if rows.event.all():
             raise NotEstimable("Every interval ends in the event, so there are no odds. Use shorter intervals.")
         return fit_logistic(rows.design.matrix, rows.event)
-    if rows.competing is None:
-        model = CoxModel(rows.start, rows.stop, rows.event, rows.design.matrix, strata=rows.strata, ties=analysis.ties)
-    else:
-        model = FineGrayModel(rows.stop, rows.event, rows.competing, rows.design.matrix, rows.strata, analysis.ties)
-    return model.fit(rows.cluster)
+    return cox_model(rows, analysis.ties).fit(rows.cluster)
 
 
 def _with_bayesian_stage(fit: Fit, rows: Rows, cox: Regression, analysis: Analysis) -> Fit:
@@ -70,20 +86,16 @@ def _with_bayesian_stage(fit: Fit, rows: Rows, cox: Regression, analysis: Analys
 def regress(rows: Rows, analysis: Analysis) -> Fit:
     result = solve(rows, analysis)
     terms = rows.design.terms
-    refused = dict(judged(rows.design, rows.event, result.problems))
-    se = np.sqrt(abs(np.diag(result.covariance)))
+    estimates, refusals = wald_estimates(rows.design, rows.event, result)
     events = len(np.unique(rows.person[rows.event]))
     values = rows.summaries.values if rows.summaries else np.empty((0, 0))
     fit = Fit(
         method="",
-        estimates=tuple(
-            Estimate(term) if column in refused else Estimate.wald(term, result.beta[column], se[column])
-            for column, term in enumerate(terms)
-        ),
+        estimates=tuple(estimates),
         subjects=int(np.count_nonzero(np.diff(rows.person))) + 1,
         events=events,
         rows=len(rows.person),
-        messages=(*refused.values(), *rows.messages, *few_events(events, len(terms))),
+        messages=(*refusals, *rows.messages, *few_events(events, len(terms))),
         statistics={"Log-likelihood" if rows.link == "logistic" else "Log partial likelihood": float(result.loglik)},
         spread={
             term.key: float(column.std(ddof=len(column) > 1)) for term, column in zip(terms, values.T, strict=False)

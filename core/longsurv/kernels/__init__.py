@@ -14,10 +14,19 @@ _FAST_MATH = {"contract", "arcp", "nsz"}
 _declared: list[Any] = []
 
 
+def _compiled(function: Function, fast_math: set[str]) -> Function:
+    _declared.append(made := numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast_math)(function))
+    return cast(Function, made)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    _declared.append(made := numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function))
-    return cast(Function, made)
+    return _compiled(function, _FAST_MATH)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compiles a kernel that may add its terms in any order, which lets a loop that takes a sum be vectorised."""
+    return _compiled(function, _FAST_MATH | {"reassoc"})
 
 
 def all_kernels() -> list[Any]:

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from longsurv.kernels import inlined, kernel
+from longsurv.kernels.arithmetic import exp, rough_log
 from longsurv.model.arrays import Floats
 
 LEVEL, SLOPE, LOG_VARIANCE, U_U, I_U, S_U, I_0, S_0, S_1, EVENT_U, EVENT_0, EVENT_1 = range(12)
@@ -44,32 +45,7 @@ _LANE_RECORD = np.dtype(
     + [("theta", np.float64, (PARAMETERS, _LANES)), ("sums", np.float64, (OUTPUTS, _LANES))]
     + [(name, np.float64, (MOST_TERMS, 4, _LANES)) for name in ("terms", "white", "risks", "risk_sums")]
 )
-_ROUNDER = 1.5 * 2.0**52
-_LOG_2 = math.log(2)
 _LOG_2PI = math.log(2 * math.pi)
-
-
-@inlined
-def _exp(x: float) -> float:
-    """exp to 1e-13 in arithmetic alone: a call to the maths library would stop the loop from being vectorised."""
-    x = x if x > -700.0 else -700.0
-    x = x if x < 700.0 else 700.0
-    rounded = x * (1 / _LOG_2) + _ROUNDER
-    r = x - (rounded - _ROUNDER) * _LOG_2
-    r2 = r * r
-    even = 1 + r2 * (1 / 2 + r2 * (1 / 24 + r2 * (1 / 720 + r2 * (1 / 40320 + r2 * (1 / 3628800)))))
-    odd = 1 + r2 * (1 / 6 + r2 * (1 / 120 + r2 * (1 / 5040 + r2 * (1 / 362880 + r2 * (1 / 39916800)))))
-    return (even + r * odd) * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
-
-
-@inlined
-def _rough_log(x: float) -> float:
-    """log to 2e-4 for x >= 1, which is enough to place quadrature nodes."""
-    bits = np.float64(x).view(np.int64)
-    power = np.int64((bits >> 52) | (1075 << 52)).view(np.float64) - (2.0**52 + 1023)
-    mantissa = np.int64((bits & (2**52 - 1)) | (1023 << 52)).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    return power * _LOG_2 + 2 * s * (1 + s * s * (1 / 3 + s * s * 0.2174))
 
 
 @kernel
@@ -103,7 +79,7 @@ def _condition(lane: Lanes, node: float, log_weight: float) -> None:
     for i in range(_LANES):
         u = lane.centre[i] + lane.scale[i] * node
         log_variance = lane.theta[LOG_VARIANCE, i] + lane.theta[U_U, i] * u
-        w = _exp(-log_variance if log_variance > -100.0 else 100.0)
+        w = exp(-log_variance if log_variance > -100.0 else 100.0)
         m00, m01, m10, m11 = lane.m00[i], lane.m01[i], lane.m10[i], lane.m11[i]
         e0, e1 = lane.gap0[i] - lane.pull0[i] * u, lane.gap1[i] - lane.pull1[i] * u
         a00, a11, cross = w * (m00 * m00 + m10 * m10), w * (m01 * m01 + m11 * m11), w * (m00 * m11 - m01 * m10)
@@ -130,13 +106,13 @@ def _survive_one(lane: Lanes, rule: Floats) -> None:
         # A node out here has no weight, and the limit keeps its arithmetic finite.
         location = min(location, 30 + 2 * variance)
         # The mode lies at Lambert's W of variance e^location: Winitzki's approximation, then one Newton step.
-        soft = _rough_log(1 + variance * _exp(location))
-        lambert = soft * (1 - _rough_log(1 + soft) / (2 + soft))
-        image = variance * _exp(location - lambert)
+        soft = rough_log(1 + variance * exp(location))
+        lambert = soft * (1 - rough_log(1 + soft) / (2 + soft))
+        image = variance * exp(location - lambert)
         lambert -= (lambert - image) / (1 + image)
         spread = math.sqrt(variance)
         mode = -lambert / spread
-        base = -0.5 * mode * mode - _exp(location - lambert)
+        base = -0.5 * mode * mode - exp(location - lambert)
         lane.location[i], lane.spread[i], lane.mode[i], lane.base[i] = location, spread, mode, base
         lane.width[i] = 1 / math.sqrt(1 + abs(lambert))
         lane.log_weight[i] += lane.event[i] * (mean + 0.5 * variance) + base
@@ -146,8 +122,8 @@ def _survive_one(lane: Lanes, rule: Floats) -> None:
         for i in range(_LANES):
             point = lane.mode[i] + lane.width[i] * node
             log_risk = lane.location[i] + lane.spread[i] * point
-            risk = _exp(min(log_risk, 60.0))
-            mass = _exp(min(log_weight - 0.5 * point * point - risk - lane.base[i], 60.0))
+            risk = exp(min(log_risk, 60.0))
+            mass = exp(min(log_weight - 0.5 * point * point - risk - lane.base[i], 60.0))
             mass = mass if mass > 1e-200 else 0.0
             lane.mass[i] += mass
             lane.risk[i] += mass * risk
@@ -172,7 +148,7 @@ def _survive_one(lane: Lanes, rule: Floats) -> None:
 
 @inlined
 def _term_risk(lane: Lanes, term: int, i: int, e0: float, e1: float) -> float:
-    return _exp(min(lane.white[term, 0, i] + lane.white[term, 1, i] * e0 + lane.white[term, 2, i] * e1, 30.0))
+    return exp(min(lane.white[term, 0, i] + lane.white[term, 1, i] * e0 + lane.white[term, 2, i] * e1, 30.0))
 
 
 @kernel
@@ -238,7 +214,7 @@ def _factorise(lane: Lanes, nodes: Floats, rows: Floats, columns: Floats) -> Non
                 row[i] = _term_risk(lane, term, i, lane.mode0[i] + lane.w00[i] * node, lane.mode1[i])
             for i in range(_LANES):
                 step = lane.white[term, 1, i] * lane.w01[i] + lane.white[term, 2, i] * lane.w11[i]
-                column[i] = _exp(min(step * node, 100.0))
+                column[i] = exp(min(step * node, 100.0))
 
 
 @kernel
@@ -263,7 +239,7 @@ def _survive_many(lane: Lanes, rule: Floats, count: int) -> None:
             e0, e1 = lane.mode0[i] + lane.w00[i] * node0 + lane.w01[i] * node1, lane.mode1[i] + lane.w11[i] * node1
             tilted = e0 * (lane.tilt0[i] - 0.5 * e0) + e1 * (lane.tilt1[i] - 0.5 * e1)
             log_mass = log_weight + tilted - lane.base[i] - weights[0, i]
-            mass = _exp(min(max(log_mass, -300.0), 60.0)) * (log_mass > -300.0)
+            mass = exp(min(max(log_mass, -300.0), 60.0)) * (log_mass > -300.0)
             z0, z1 = lane.c00[i] * e0, lane.c10[i] * e0 + lane.c11[i] * e1
             weights[0, i], weights[1, i], weights[2, i] = mass, mass * z0, mass * z1
             lane.mass[i] += mass
@@ -305,7 +281,7 @@ def _accumulate(lane: Lanes, count: int) -> None:
     """Add this node's share of the posterior mean of the complete-data score, which is the score (Fisher)."""
     for i in range(_LANES):
         rise = lane.log_weight[i] - lane.peak[i]
-        ratio = _exp(-min(abs(rise), 200.0)) * (abs(rise) < 200.0)
+        ratio = exp(-min(abs(rise), 200.0)) * (abs(rise) < 200.0)
         kept = ratio if rise > 0 else 1.0
         p = (1.0 if rise > 0 else ratio) * lane.factor[i]
         lane.peak[i] = max(lane.log_weight[i], lane.peak[i])

@@ -10,6 +10,7 @@ from longsurv.model.joint_form import JointForm
 from longsurv.model.methods import METHODS
 from longsurv.model.options import Names, Options, Positive, Years, option
 from longsurv.model.sampling import Sampling
+from longsurv.model.scenario import NotNegative
 
 MOST_COVARIATES = 100
 FigureFormat = Literal["svg", "pdf", "png", "tiff"]
@@ -20,7 +21,7 @@ class _Models(Options):
     methods: Names = option(
         tuple(key for key, method in METHODS.items() if not method.on_request),
         "Methods",
-        f"Any of {', '.join(METHODS)}. By default, the papers’ ten.",
+        f"Any of {', '.join(METHODS)}. By default, the prospective model and the papers’ ten.",
     )
     adjust: Names = option((), "Adjust for", "The confounders, such as age and sex. Every model adjusts for them.")
     marker_covariates: Names | None = option(
@@ -37,6 +38,12 @@ class _Models(Options):
         "Covariates that take their latest value, and not their baseline one, in the time-updated methods.",
     )
     age: Names = option((), "Age covariates", "Covariates in years that grow with time in the pooled methods.")
+    lag: NotNegative | None = option(
+        None,
+        "Lag",
+        "The years of a person’s latest visits that the prospective model leaves out. By default there is no lag, "
+        "unless the marker shifts shortly before the event.",
+    )
     landmarks: Years | None = option(
         None,
         "Landmarks",
@@ -149,7 +156,9 @@ class Analysis(Sampling, JointForm, _Models):
 class Presentation(Options):
     """Choices that change a report and no estimate."""
 
-    per: Literal["unit", "sd"] = option("unit", "Ratios per", "Give the marker's ratios per unit or per SD.")
+    per: Literal["round", "unit", "sd"] = option(
+        "round", "Ratios per", "Give the marker's ratios for a round difference of about one SD, per unit, or per SD."
+    )
     increment: dict[Literal["level", "slope", "variability"], Positive] = option(
         {}, "Increment", "TERM=SIZE. Give that term's ratio per this much; level covers the current value too."
     )

@@ -9,6 +9,11 @@ from longsurv.model.arrays import Floats, Ints
 from longsurv.model.cohort import Step
 
 Z_95 = NormalDist().inv_cdf(0.975)
+DOUBLED_SD = 2 * math.log(2)
+"""What doubling a person's SD adds to their variability, which is a log variance."""
+WIDEST_INTERVAL = 100
+"""An interval whose upper limit is more than this many times its lower, such as 0.1 to 10, means nothing."""
+_LARGEST_RATIO = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,13 @@ class Estimate:
         if not (math.isfinite(value) and 0 < se < math.inf):
             return cls(term)
         return cls(term, value, se, value - Z_95 * se, value + Z_95 * se, math.erfc(abs(value) / se / math.sqrt(2)))
+
+    def is_too_imprecise(self, difference: float = 1.0) -> bool:
+        """Returns whether the ratio for a usual `difference` between people has an interval that means nothing."""
+        if self.lower is None or self.upper is None:
+            return False
+        is_too_wide = (self.upper - self.lower) * difference > math.log(WIDEST_INTERVAL)
+        return is_too_wide or max(self.upper, -self.lower) * difference > math.log(_LARGEST_RATIO)
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,16 @@ class CoxCheck:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """A whole-history method's estimate for variability beside the prospective model's."""
+
+    difference: Estimate
+    """The one log ratio less the other."""
+    cause: str = ""
+    """If they differ by more than chance and by enough to matter, the likely reason."""
+
+
+@dataclass(frozen=True)
 class Fit:
     method: str
     estimates: tuple[Estimate, ...]
@@ -118,9 +140,19 @@ class Fit:
     """Of a regression's coefficients, or of the joint model's first three."""
     curve: Floats | None = None
     """Of a spline: rows of x, the log ratio and its standard error."""
+    influence: Floats | None = None
+    """How far each person moves the estimate for variability. It gives the error of a difference between methods."""
+    traits: tuple[str, ...] = ()
+    """Of the prospective model: the ways in which the marker departs from Gao's model, the weightiest first."""
+    agreement: Agreement | None = None
+    """Of a whole-history method, once it has been checked against the prospective model."""
 
     def __getitem__(self, term: str) -> Estimate:
         return {estimate.term.key: estimate for estimate in self.estimates}[term]
+
+    @property
+    def set_aside(self) -> bool:
+        return self.agreement is not None and bool(self.agreement.cause)
 
     @property
     def failed(self) -> bool:

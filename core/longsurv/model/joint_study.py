@@ -10,6 +10,7 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit, Message
+from longsurv.model.methods import PROSPECTIVE
 from longsurv.model.options import Options, Positive, option
 from longsurv.model.report import Data
 from longsurv.model.run import bearing_on
@@ -64,6 +65,17 @@ class JointRun:
     messages: tuple[Message, ...] = ()
     complete: bool = False
     version: str = __version__
+    prospective: Fit | None = None
+    """The prospective model with the same covariates, which checks the ratio for variability."""
+
+    @property
+    def by_method(self) -> dict[str, Fit]:
+        """The user's model and its check, under the keys of a comparison."""
+        return ({PROSPECTIVE: self.prospective} if self.prospective else {}) | {"joint": self.fits[YOUR_MODEL]}
+
+    @property
+    def all_fits(self) -> dict[str, Fit]:
+        return self.fits | ({PROSPECTIVE: self.prospective} if self.prospective else {})
 
     def matches(self, analysis: Analysis, settings: Examination) -> bool:
         own, other = (

@@ -11,12 +11,14 @@ from longsurv import __version__
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.errors import InputError
-from longsurv.model.methods import METHODS, SUMMARY_TERMS
+from longsurv.model.methods import METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.model.options import Names, Numbers, Options, option
 from longsurv.model.sampling import Seed
 from longsurv.model.scenario import GaoScenario, NgwaScenario
 
-MY_STUDY = "my-study"
+MY_STUDY, PLACEBO = "my-study", "placebo"
+AS_FITTED, NO_VARIABILITY, NO_MARKER = "As fitted", "No effect of variability", "No effect of the marker"
+BY_LOT, LEVEL_ALONE = "Outcome drawn by lot", "Outcome follows the level alone"
 LEAD_IN = " (lead-in)"
 _MOST_SCENARIOS = 200
 Grid = dict[str, tuple[float, ...]]
@@ -80,12 +82,19 @@ PRESETS = {
         "Plan a study",
         "Power and precision for variability, by people, visits and lead-in. Put in the values that you expect.",
         GaoScenario,
-        ("joint", "rc", "landmark"),
+        (PROSPECTIVE, "joint", "rc", "landmark"),
         swept={"subjects": (250, 500, 1000, 2000), "spacing": (0.125, 0.25, 0.5, 1), "lead_in": (0, 1, 2, 4)},
+    ),
+    PLACEBO: Preset(
+        "Placebo test",
+        "Keeps your real visits, and invents outcomes on which variability has no effect. It shows how often each "
+        "method reports one all the same.",
+        None,
+        _GAO,
     ),
     MY_STUDY: Preset(
         "Check the methods on my study",
-        "Simulates from your fitted joint model, with your people, visits and censoring.",
+        "Simulates from your fitted joint model, with your people, visits and censoring, and adds the placebo test.",
         None,
         _QUICK,
     ),
@@ -93,7 +102,7 @@ PRESETS = {
 
 
 class Lab(Options):
-    preset: Literal["gao-1", "gao-2", "ngwa", "gao", "ngwa-one", "plan", "my-study"] = option(
+    preset: Literal["gao-1", "gao-2", "ngwa", "gao", "ngwa-one", "plan", "placebo", "my-study"] = option(
         "gao-1", "Study", "What to simulate."
     )
     replicates: Annotated[int, Field(ge=2, le=100_000)] = option(
@@ -111,6 +120,9 @@ class Lab(Options):
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         Analysis.of(methods=(*self.chosen_methods, *self.lead_in_only))
+        for key in (*self.chosen_methods, *self.lead_in_only):
+            if self.preset == PLACEBO and METHODS[key].terms != SUMMARY_TERMS:
+                raise InputError(f"“{key}” has no ratio for variability, which the placebo test is of.", "methods")
         generator = PRESETS[self.preset].generator
         for name, values in self.set.items():
             if generator is None or name not in generator.model_fields or not values:
@@ -169,7 +181,7 @@ class LabRun:
     lab: Lab
     scenarios: tuple[Replicates, ...]
     basis: str = ""
-    """A fingerprint of the fitted model that was simulated from, if there was one."""
+    """A fingerprint of the user's data and settings, if it was simulated from those."""
     version: str = __version__
 
     @property

@@ -5,6 +5,7 @@ from typing import Literal
 
 from longsurv.model.joint_form import HAZARD_FORM, MARKER_FORM
 
+PROSPECTIVE = "prospective"
 SUMMARY_TERMS = ("level", "slope", "variability")
 MARKER_TERMS = (*SUMMARY_TERMS, "current")
 
@@ -21,6 +22,10 @@ class Method:
     """Printed wherever its estimates appear."""
     biased: bool = False
     models_marker: bool = False
+    through_marker: bool = False
+    """Whether a covariate's ratio includes its path through the marker's mean."""
+    whole_history: bool = False
+    """Whether it learns a person's variability from all their visits, which the prospective model must then check."""
     bayesian: bool = False
     on_request: bool = False
 
@@ -30,26 +35,38 @@ _LATENT = ("resolution", "marker_covariates", "hazard_covariates", *MARKER_FORM)
 
 # Most trustworthy first: the headline finding comes from the first that gives an estimate.
 METHODS = {
+    PROSPECTIVE: Method(
+        "Prospective model",
+        "The one to report. It judges each person by their past alone, and allows for measurement error.",
+        ("lag", "ties", *_LATENT),
+        models_marker=True,
+    ),
     "joint": Method(
         "Joint model",
-        "The best choice for variability: it allows for measurement error and for dropout.",
+        "Precise if people follow straight lines with a steady scatter. If not, it can find false effects.",
         ("cuts", *_LATENT, *HAZARD_FORM),
         models_marker=True,
+        through_marker=True,
+        whole_history=True,
     ),
     "joint-bayes": Method(
         "Bayesian joint model",
         "The joint model by MCMC, as Gao fits it. Takes seconds; its priors steady a small cohort.",
         ("cuts", *_LATENT, *HAZARD_FORM),
         models_marker=True,
+        through_marker=True,
+        whole_history=True,
         bayesian=True,
         on_request=True,
     ),
     "rc": Method(
         "Regression calibration",
-        "Close to the joint model when people have about seven visits or more.",
+        "Close to the joint model when people have about seven visits or more, and as easily misled.",
         ("ties", "second_stage", "bootstrap", *_LATENT),
         caveat="Its summaries use later visits. Unless bootstrapped, its errors ignore stage one’s uncertainty.",
         models_marker=True,
+        through_marker=True,
+        whole_history=True,
     ),
     "rc-bayes": Method(
         "Bayesian calibration",
@@ -57,6 +74,8 @@ METHODS = {
         ("ties", "second_stage", *_LATENT),
         caveat="Its summaries use later visits, and its standard errors ignore stage one’s uncertainty.",
         models_marker=True,
+        through_marker=True,
+        whole_history=True,
         bayesian=True,
         on_request=True,
     ),
@@ -65,6 +84,7 @@ METHODS = {
         "Calibration on the past alone: stage one is fitted again at each landmark.",
         ("landmarks", "horizon", "ties", "second_stage", *_LATENT),
         models_marker=True,
+        through_marker=True,
         on_request=True,
     ),
     "landmark": Method(

@@ -6,7 +6,7 @@ from typing import Any
 from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.cohort import Finding
 from longsurv.model.joint_study import Examination, JointRun
-from longsurv.model.lab import Lab, LabRun
+from longsurv.model.lab import PLACEBO, Lab, LabRun
 from longsurv.model.preview import ColumnPreview
 from longsurv.model.report import Figure, Table
 from longsurv.model.run import Run
@@ -50,6 +50,12 @@ class Project:
         return (
             self if sources == self.sources else replace(self.without("run", "paper", "joint", *own), sources=sources)
         )
+
+    def with_simulation(self, simulation: LabRun) -> "Project":
+        """`simulation` is of this project's settings. If it is a placebo test, the comparison's report gets it too."""
+        if simulation.lab.preset == PLACEBO and self.run and self.run.is_of(self.spec, self.analysis):
+            return replace(self, simulation=simulation, run=replace(self.run, placebo=simulation))
+        return replace(self, simulation=simulation)
 
     def without(self, *results: str) -> "Project":
         gone: dict[str, Any] = dict.fromkeys(results)

@@ -6,6 +6,7 @@ from longsurv import __version__
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Fit
+from longsurv.model.lab import LabRun
 from longsurv.model.spec import ImportSpec
 
 
@@ -29,6 +30,12 @@ class Run:
     analysis: Analysis
     fits: dict[str, Fit]
     version: str = __version__
+    placebo: LabRun | None = None
+    """The placebo test of these data and settings."""
+
+    def is_of(self, spec: ImportSpec | None, analysis: Analysis) -> bool:
+        """Returns whether these are the run's own data and settings, whichever methods are chosen."""
+        return same_data(spec, self.spec) and analysis.changed(methods=self.analysis.methods) == self.analysis
 
     def current(self, spec: ImportSpec | None, analysis: Analysis) -> dict[str, Fit]:
         """The fits that other settings would give again."""
@@ -51,6 +58,7 @@ class Results:
     filled: Analysis | None = None
     """The analysis with the defaults that came from the data."""
     version: str = __version__
+    placebo: LabRun | None = None
 
     def __getitem__(self, method: str) -> Fit:
         return self.fits[method]

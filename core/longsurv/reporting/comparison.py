@@ -4,18 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from longsurv.model.fit import Fit, Message
-from longsurv.model.methods import METHODS, SUMMARY_TERMS
+from longsurv.model.fit import Fit, Message, Term
+from longsurv.model.methods import METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.model.options import declarations
 from longsurv.model.report import Colour, Figure, Row, Table
 from longsurv.model.run import Results
-from longsurv.reporting import formats
+from longsurv.reporting import formats, trust
 from longsurv.reporting.forest import Entry, forest_panel
 from longsurv.reporting.scale import Scale
 
 POSTERIOR = "Rows with Pd, the probability of direction, give exp(posterior mean) and its 95% credible interval."
 _NOT_IN_NOTES = {"marker_covariates", "hazard_covariates", "chains", "warmup", "iterations", "extend"}
-_MARKS = "ᵃᵇᶜᵈᵉᶠ"
+_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰ"
+CURRENT_LEVEL = (
+    "In the prospective model, level is a person’s true value at their latest visit, slope compares people at the same "
+    "level, and variability compares people with the same of both. In the other methods, level is at the start of the "
+    "clock, and each of the three is adjusted for the other two."
+)
 
 
 def adjustment(results: Results) -> str:
@@ -27,7 +32,7 @@ def adjustment(results: Results) -> str:
     own = analysis.in_marker != analysis.adjust or analysis.in_hazard != analysis.adjust
     if own and any(METHODS[key].models_marker for key in results.fits):
         text += (
-            f" In the joint model and regression calibration, the marker is adjusted for {listed(analysis.in_marker)}"
+            f" In the methods that model the marker, it is adjusted for {listed(analysis.in_marker)}"
             f" and the hazard for {listed(analysis.in_hazard)}."
         )
     return text
@@ -36,7 +41,9 @@ def adjustment(results: Results) -> str:
 def settings_used(fits: list[Fit], results: Results) -> str:
     titles = declarations(type(results.analysis))
     used = {name: value for fit in fits for name, value in fit.settings.items() if name not in _NOT_IN_NOTES}
-    in_years = ("landmarks", "horizon", "update_times", "interval", "cuts")
+    if used.get("lag") == "0":
+        del used["lag"]
+    in_years = ("lag", "landmarks", "horizon", "update_times", "interval", "cuts")
     return " ".join(
         f"{titles[name].title}: {formats.capital(value) if name in ('ties', 'priors', 'second_stage') else value}"
         f"{' years' * (name in in_years and value[0].isdigit())}."
@@ -64,16 +71,17 @@ def comparison_table(results: Results, scale: Scale) -> Table:
         rows.append(Row((heading,), "heading"))
         for fit in members:
             method, mark = METHODS[fit.method], ""
-            if method.caveat:
+            if caveat := trust.caveat(fit):
                 mark = _MARKS[len(footnotes)]
-                footnotes.append(f"{mark} {method.caveat}")
+                footnotes.append(f"{mark} {caveat}")
             counts = f"{fit.events:,} / {fit.subjects:,}" if fit.subjects else ""
-            cells = [f"{method.title} {mark}".strip(), counts]
+            cells = [f"{trust.title(fit) if fit.set_aside else method.title} {mark}".strip(), counts]
             for term in method.terms:
-                cells += [formats.ratio(fit[term], scale.increment(fit, term)), formats.evidence(fit[term])]
-            rows.append(Row(tuple(cells), "muted" if method.biased else "plain"))
+                cells += scale.cells(fit, fit[term])
+            rows.append(Row(tuple(cells), "muted" if trust.is_discounted(fit) else "plain"))
     notes = (
         f"Ratios with 95% confidence intervals. {adjustment(results)} {scale.note() if has_summaries else ''}".strip(),
+        CURRENT_LEVEL if PROSPECTIVE in results.fits and len(fits) > 1 else "",
         POSTERIOR * any(estimate.direction is not None for fit in fits for estimate in fit.estimates),
         settings_used(fits, results),
         *footnotes,
@@ -87,9 +95,9 @@ def forest(results: Results, scale: Scale) -> Figure:
     for key, fit in results.fits.items():
         method = METHODS[key]
         for term in method.terms:
-            label = f"{method.title} (biased)" if method.biased else method.title
-            colour: Colour = "muted" if method.biased else 3 if method.ratio == "odds" else 0
-            entries[term].append(Entry(label, fit[term], scale.increment(fit, term), colour))
+            colour: Colour = "muted" if trust.is_discounted(fit) else 3 if method.ratio == "odds" else 0
+            increment, usual = scale.increment(fit, Term(term)), scale.usual(Term(term))
+            entries[term].append(Entry(trust.title(fit), fit[term], increment, usual, colour))
             ratios[term].add(method.ratio)
     panels = tuple(
         forest_panel(
@@ -106,11 +114,12 @@ def forest(results: Results, scale: Scale) -> Figure:
     return Figure("The methods’ estimates", panels, (" ".join(notes),), panel_height=height)
 
 
-def messages(results: Results, least: tuple[str, ...] = ("error", "warning")) -> Iterator[Message]:
+def messages(results: Results, scale: Scale, least: tuple[str, ...] = ("error", "warning")) -> Iterator[Message]:
     """Each message once, after the methods that gave it."""
     methods = defaultdict(list)
     for key, fit in results.fits.items():
-        for message in fit.messages:
+        set_aside = [Message(trust.why_set_aside(fit), "warning")] if fit.set_aside else []
+        for message in (*set_aside, *fit.messages, *trust.imprecision(fit, scale)):
             methods[message].append(METHODS[key].title)
     for level in least:
         for message, titles in methods.items():

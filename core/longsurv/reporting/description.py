@@ -10,7 +10,7 @@ from longsurv.model.cohort import Cohort
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
 from longsurv.model.report import Columns, Data, Row, Table
 from longsurv.model.run import Results
-from longsurv.reporting import formats
+from longsurv.reporting import formats, trust
 
 _MOST_EXAMS = 20
 
@@ -23,7 +23,7 @@ def summaries_table(results: Results) -> Table | None:
     rows = [
         Row(
             (
-                f"{METHODS[key].title}{' (biased)' * METHODS[key].biased}",
+                trust.title(fit),
                 formats.capital(fit.summaries.basis),
                 formats.count(len(fit.summaries.people)),
                 *map(_mean_and_sd, fit.summaries.values.T),
@@ -34,7 +34,8 @@ def summaries_table(results: Results) -> Table | None:
     ]
     note = (
         "Mean (SD). Level is the person’s line at the clock’s start, slope is per year, and variability is the log "
-        "variance about the line. Model-based summaries are posterior means, which are shrunk towards the cohort’s."
+        "variance about the line. Model-based summaries are posterior means, which are shrunk towards the cohort’s. "
+        "The prospective model’s level is the true value at the person’s last visit."
     )
     title = f"People’s summaries of {formats.marker_label(results.cohort)}, by method"
     header = ("Method", "From", "People", "Level", "Slope", "Variability")

@@ -15,6 +15,8 @@ class Entry:
     label: str
     estimate: Estimate
     increment: float = 1.0
+    usual: float = 1.0
+    """The difference on which the ratio's precision is judged."""
     colour: Colour = 0
     cells: tuple[str, ...] = ()
 
@@ -25,11 +27,9 @@ def forest_panel(title: str, axis_label: str, entries: Sequence[Entry], header: 
     marks: list[Mark] = [Line(np.zeros(2), np.array(limits), "muted", width=1, dashed=True)]
     ticks, ends = {}, [0.0]
     for place, entry in enumerate(entries):
-        estimate = entry.estimate
-        ticks[-float(place)] = (
-            entry.label if estimate.value is not None else f"{entry.label}: {formats.absent(estimate)}"
-        )
-        if estimate.value is not None:
+        estimate, reason = entry.estimate, formats.why_no_ratio(entry.estimate, entry.usual)
+        ticks[-float(place)] = f"{entry.label}: {reason.removesuffix(' to report')}" if reason else entry.label
+        if not reason:
             x = np.array([estimate.lower, estimate.value, estimate.upper]) * entry.increment
             y = np.full(3, -float(place))
             marks += [Line(x, y, entry.colour), Points(x[1:2], y[:1], entry.colour, shape="square")]

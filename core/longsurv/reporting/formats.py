@@ -1,13 +1,14 @@
 """Numbers as journals print them."""
 
 import math
-from collections.abc import Sequence
 from typing import SupportsFloat
 
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Estimate, Term
 
 NOT_ESTIMABLE = "not estimable"
+TOO_IMPRECISE = "too imprecise to report"
+_MOST_DECIMALS = 9
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -30,6 +31,12 @@ def significant(number: float, digits: int = 3) -> str:
     return fixed(number, decimals_for(abs(number), digits))
 
 
+def in_full(number: float) -> str:
+    """Returns a positive amount to four digits at most, with no exponent and no trailing zeros."""
+    text = fixed(number, decimals_for(number, 4))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
 def p_value(p: float | None) -> str:
     if p is None:
         return ""
@@ -47,10 +54,6 @@ def chi_square_p(statistic: float, freedom: int) -> float:
     return float(chdtrc(freedom, max(statistic, 0)))
 
 
-def listing(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def evidence(estimate: Estimate) -> str:
     """The P value or, for a posterior, the probability of direction."""
     if estimate.direction is None:
@@ -66,10 +69,10 @@ def _ratio(log_ratio: float, decimals: int) -> str:
 
 
 def ratio_parts(estimate: Estimate, increment: float = 1.0) -> list[str]:
-    """The ratio and its limits, with a third or fourth decimal if two would make them look alike."""
+    """The ratio and its limits, with more than two decimals if two would make them look alike."""
     assert estimate.value is not None and estimate.lower is not None and estimate.upper is not None
     width = (estimate.upper - estimate.lower) * increment
-    decimals = 2 if width >= 0.03 else 3 if width >= 0.003 else 4
+    decimals = next((count for count in range(2, _MOST_DECIMALS) if width >= 3 / 10**count), _MOST_DECIMALS)
     return [_ratio(value * increment, decimals) for value in (estimate.value, estimate.lower, estimate.upper)]
 
 
@@ -77,8 +80,16 @@ def absent(estimate: Estimate) -> str:
     return "left out" if estimate.left_out else NOT_ESTIMABLE
 
 
-def ratio(estimate: Estimate, increment: float = 1.0) -> str:
-    return absent(estimate) if estimate.value is None else "{} ({}–{})".format(*ratio_parts(estimate, increment))
+def why_no_ratio(estimate: Estimate, usual: float = 1.0) -> str:
+    """Returns what stands in place of a ratio, or nothing if it can be shown. `usual` is a usual difference."""
+    if estimate.value is None:
+        return absent(estimate)
+    return TOO_IMPRECISE if estimate.is_too_imprecise(usual) else ""
+
+
+def ratio(estimate: Estimate, increment: float = 1.0, usual: float = 1.0) -> str:
+    """Returns the ratio per `increment` with its interval, if the ratio for a `usual` difference means anything."""
+    return why_no_ratio(estimate, usual) or "{} ({}–{})".format(*ratio_parts(estimate, increment))
 
 
 def plain(number: float | None) -> str:
@@ -111,11 +122,16 @@ def with_unit(label: str, unit: str) -> str:
     return f"{label} ({unit})" if unit else label
 
 
-def term_label(term: Term, cohort: Cohort) -> str:
+def term_label(term: Term, cohort: Cohort, per: float = 1.0) -> str:
+    """`per` is the amount of a numeric covariate, or of time, that its ratio is for."""
+    if term.covariate is None and term.key != "time":
+        return "Current value" if term.key == "current" else capital(term.key)
     if term.covariate is None:
-        return {"current": "Current value", "time": "Time, per year"}.get(term.key, capital(term.key))
+        return "Time, per year" if per == 1 else f"Time, per {in_full(per)} years"
     covariate = cohort.covariates[term.covariate]
-    label = capital(covariate.name.label)
+    label, unit = capital(covariate.name.label), covariate.name.unit
     if term.level:
         return f"{label}: {term.level} vs {term.reference}"
-    return f"{label}, per {covariate.name.unit}" if covariate.name.unit and not covariate.levels else label
+    if per != 1:
+        return f"{label}, per {in_full(per)} {unit}".strip()
+    return f"{label}, per {unit}" if unit and not covariate.levels else label

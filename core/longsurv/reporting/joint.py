@@ -11,7 +11,7 @@ from longsurv.model.fit import Message
 from longsurv.model.joint_study import YOUR_MODEL, Accuracy, Examined, JointRun
 from longsurv.model.report import Axis, Block, Figure, Headline, Line, Mark, Panel, Points, Report, Row, Table
 from longsurv.model.run import Results
-from longsurv.reporting import axes, bayes, flow, formats, models
+from longsurv.reporting import axes, bayes, flow, formats, models, trust
 from longsurv.reporting.finding import finding
 from longsurv.reporting.scale import Scale
 from longsurv.reporting.settings import settings_table
@@ -158,22 +158,25 @@ def _accuracy(found: Accuracy, cohort: Cohort) -> Iterator[Block]:
 def report(examined: Examined, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
     run, cohort = examined.run, examined.cohort
     fit = run.fits[YOUR_MODEL]
-    results, scale = Results(cohort, run.analysis, {"joint": fit}, run.spec), Scale(cohort, presentation)
+    results, scale = Results(cohort, run.analysis, run.by_method, run.spec), Scale(cohort, presentation, run.by_method)
+    warnings = [Message(f"Joint model: {trust.why_set_aside(fit)}", "warning")] if fit.set_aside else []
     groups = {"Import": run.spec, "Analysis": run.analysis, "Examination": run.settings, "Presentation": presentation}
     problems = [message for message in run.messages if message.level == "error"] or [
         Message("Accuracy has not been judged yet.")
     ]
     sections: dict[str, Iterable[Block]] = {
         "Model": (
-            Headline(finding(results, scale)),
+            Headline(finding(results, scale, preferred="joint")),
+            *warnings,
             models.full_model(fit, results, scale),
+            *([models.full_model(run.prospective, results, scale)] if run.prospective else []),
             *models.parameters(fit, results),
         ),
-        "Models compared": _comparison(run),
+        "Models compared": (*warnings, *_comparison(run)),
         "Diagnostics": _diagnostics(run.diagnostics, cohort),
         "Accuracy": _accuracy(run.accuracy, cohort) if run.accuracy else problems,
         "Flow": (flow.flow_table(cohort), flow.check_table(cohort)),
-        "Estimates": [models.estimates(run.fits, with_parameters=True)],
+        "Estimates": [models.estimates(run.all_fits, scale, with_parameters=True)],
         "Settings": [settings_table(groups, cohort.inputs, run.version, fit.settings)],
     }
     return Report.of({title: sections[title] for title in titles or sections})

@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Mapping
 
 from longsurv.model.fit import Estimate, Fit
-from longsurv.model.methods import MARKER_TERMS, METHODS
+from longsurv.model.methods import MARKER_TERMS, METHODS, PROSPECTIVE
 from longsurv.model.report import Block, Cell, Data, Row, Table
 from longsurv.model.run import Results
-from longsurv.reporting import formats
+from longsurv.reporting import formats, trust
 from longsurv.reporting.comparison import settings_used
 from longsurv.reporting.scale import Scale, amount
 
 THROUGH_THE_MARKER = (
     "In the joint model and regression calibration, a covariate’s ratio includes its path through the marker’s mean; "
     "the other methods hold the marker fixed."
+)
+_ABOUT_PROSPECTIVE = (
+    "Each person’s true level, slope and variability are estimated anew at each visit, from their visits so far. "
+    "Level and slope are adjusted for each other. Variability is adjusted for both, and for the latest value, the mean "
+    "so far and the number of visits. The standard errors allow for the estimation of the marker’s model."
 )
 _PARTS = {
     "marker": "Fixed effects on the marker",
@@ -22,6 +27,8 @@ _PARTS = {
     "competing baseline": "Competing event: baseline hazard",
     "spread": "SD between people",
     "correlation": "Correlations",
+    "traits": "Departures from a straight line with a steady scatter",
+    "adjustment": "Stage two: log hazard ratios of the adjustments",
     "baseline": "Baseline hazard, events per person-year",
 }
 _FIXED = {"intercept": "Intercept", "time": "Time, per year", "log variance": "Mean log variance (mu_V)"}
@@ -35,9 +42,10 @@ def _statistics(fit: Fit) -> str:
 
 
 def _label(estimate: Estimate, fit: Fit, scale: Scale) -> str:
-    label, key = formats.term_label(estimate.term, scale.cohort), estimate.term.key
+    key = estimate.term.key
     if key not in MARKER_TERMS:
-        return label
+        return formats.term_label(estimate.term, scale.cohort, scale.increment(fit, estimate.term))
+    label = formats.term_label(estimate.term, scale.cohort)
     words = scale.words(key)
     if words == "per SD" and key in fit.spread:
         words += f" of {amount(scale.cohort, key, float(f'{fit.spread[key]:.3g}'))}"
@@ -45,9 +53,11 @@ def _label(estimate: Estimate, fit: Fit, scale: Scale) -> str:
 
 
 def _ratio_row(estimate: Estimate, fit: Fit, scale: Scale) -> Row:
-    size = scale.increment(fit, estimate.term.key)
-    coefficient = [formats.plain(None if value is None else value * size) for value in (estimate.value, estimate.se)]
-    return Row((_label(estimate, fit, scale), formats.ratio(estimate, size), formats.evidence(estimate), *coefficient))
+    size, coefficient = scale.increment(fit, estimate.term), ["", ""]
+    if not scale.why_no_ratio(estimate):
+        coefficient = [formats.plain((value or 0.0) * size) for value in (estimate.value, estimate.se)]
+    cells = _label(estimate, fit, scale), *scale.cells(fit, estimate), *coefficient
+    return Row(cells, "muted" if trust.is_discounted(fit) else "plain")
 
 
 def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
@@ -60,14 +70,15 @@ def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
     counts = f"{fit.subjects:,} people, {fit.events:,} events, {fit.rows:,} rows." if fit.subjects else ""
     notes = (
         f"{counts} {_statistics(fit)} {settings_used([fit], results)}".strip(),
-        method.caveat,
-        THROUGH_THE_MARKER if method.models_marker and results.analysis.in_marker else "",
-        *(message.text for message in fit.messages),
+        trust.caveat(fit),
+        _ABOUT_PROSPECTIVE if fit.method == PROSPECTIVE and not fit.failed else "",
+        THROUGH_THE_MARKER if method.through_marker and results.analysis.in_marker else "",
+        *(message.text for message in (*fit.messages, *trust.imprecision(fit, scale))),
     )
     header = ("Term", f"{method.ratio.capitalize()} ratio (95% CI)", "P", "Coefficient", "SE")
     if any(estimate.direction for estimate in fit.estimates):
         header = ("Term", "Hazard ratio (95% CrI)", "Probability of direction", "Posterior mean", "SD")
-    return Table(method.title, header, tuple(rows), tuple(filter(None, notes)))
+    return Table(trust.title(fit) if fit.set_aside else method.title, header, tuple(rows), tuple(filter(None, notes)))
 
 
 def _parameter_row(label: str, estimate: Estimate) -> Row:
@@ -89,17 +100,25 @@ def parameters(fit: Fit, results: Results) -> Iterator[Block]:
         rows.append(Row(("Log hazard ratios, per unit",), "heading"))
         rows += [_parameter_row(formats.term_label(estimate.term, cohort), estimate) for estimate in fit.estimates]
         notes.append("The intercept and the baseline hazard are at covariates of 0 and reference categories.")
-    title = f"{METHODS[fit.method].title}: " + ("all parameters" if "baseline" in fit.parameters else "stage one")
+    is_whole = "baseline" in fit.parameters
+    what = "all parameters" if is_whole else "stage one and adjustments" if fit.method == PROSPECTIVE else "stage one"
+    title = f"{trust.title(fit)}: {what}"
     columns = ("Posterior mean", "SD", "95% CrI") if METHODS[fit.method].bayesian else ("Estimate", "SE", "95% CI")
     yield Table(title, ("Parameter", *columns), tuple(rows), tuple(filter(None, [" ".join(notes), _statistics(fit)])))
 
 
-def estimates(fits: Mapping[str, Fit], with_parameters: bool = False) -> Data:
-    """Ratios are on the log scale, per unit."""
+def _note(estimate: Estimate, fit: Fit, is_too_imprecise: bool) -> str:
+    if estimate.value is None:
+        errors = " ".join(message.text for message in fit.messages if message.level == "error")
+        return f"{formats.absent(estimate)}. {errors}".strip()
+    return f"{formats.TOO_IMPRECISE}. {trust.caveat(fit)}".strip() if is_too_imprecise else trust.caveat(fit)
+
+
+def estimates(fits: Mapping[str, Fit], scale: Scale | None = None, with_parameters: bool = False) -> Data:
+    """Ratios are on the log scale, per unit. With a `scale`, those that are too imprecise to report are noted."""
     records: list[dict[str, Cell]] = []
     for key, fit in fits.items():
-        ratio, caveat = (METHODS[key].ratio, METHODS[key].caveat) if key in METHODS else ("hazard", "")
-        errors = " ".join(message.text for message in fit.messages if message.level == "error")
+        ratio = METHODS[key].ratio if key in METHODS else "hazard"
         others = {part: own for part, own in fit.parameters.items() if with_parameters or part == "competing ratio"}
         parts = {f"log {ratio} ratio": fit.estimates} | others
         records += [
@@ -117,7 +136,7 @@ def estimates(fits: Mapping[str, Fit], with_parameters: bool = False) -> Data:
                 "ess": estimate.ess,
                 "rhat": estimate.rhat,
                 "scale": part,
-                "note": f"{formats.absent(estimate)}. {errors}".strip() if estimate.value is None else caveat,
+                "note": _note(estimate, fit, bool(scale and part.endswith("ratio") and scale.why_no_ratio(estimate))),
             }
             for part, members in parts.items()
             for estimate in members

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from longsurv.model.analysis import Presentation
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import CoxCheck, Message
-from longsurv.model.methods import METHODS
 from longsurv.model.report import Block, Headline, Report
 from longsurv.model.run import Results
-from longsurv.reporting import bayes, checks, comparison, curves, description, flow, models
+from longsurv.reporting import bayes, checks, comparison, curves, description, flow, models, trust
 from longsurv.reporting.finding import finding, headline_fit
+from longsurv.reporting.lab import placebo
 from longsurv.reporting.scale import Scale
 from longsurv.reporting.settings import settings_table
 
@@ -24,16 +24,18 @@ def data_warnings(cohort: Cohort) -> Iterator[Message]:
 def _summary(results: Results, scale: Scale) -> Iterator[Block]:
     yield Headline(finding(results, scale))
     yield Message(flow.totals(results.cohort))
-    if fit := headline_fit(results):
+    yield from placebo.remark(results.placebo)
+    if fit := headline_fit(results, scale):
         yield models.full_model(fit, results, scale)
     yield from data_warnings(results.cohort)
-    yield from comparison.messages(results)
+    yield from comparison.messages(results, scale)
 
 
 def _overview(results: Results, scale: Scale) -> Iterator[Block]:
     yield Headline(finding(results, scale))
+    yield from placebo.remark(results.placebo)
     yield comparison.comparison_table(results, scale)
-    yield from comparison.messages(results)
+    yield from comparison.messages(results, scale)
     yield from data_warnings(results.cohort)
     yield comparison.forest(results, scale)
 
@@ -43,7 +45,7 @@ def _flow(results: Results, scale: Scale) -> Iterable[Block]:
 
 
 def _compared(results: Results, scale: Scale) -> Iterable[Block]:
-    return comparison.comparison_table(results, scale), *comparison.messages(results, ("error",))
+    return comparison.comparison_table(results, scale), *comparison.messages(results, scale, ("error",))
 
 
 def _description(results: Results, scale: Scale) -> Iterable[Block]:
@@ -68,6 +70,7 @@ _SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
     "Summary": _summary,
     "Flow": _flow,
     "Methods compared": _compared,
+    "Placebo test": lambda results, _: placebo.blocks(results.placebo) if results.placebo else (),
     "Full models": lambda results, scale: (models.full_model(fit, results, scale) for fit in results.fits.values()),
     "Joint model": lambda results, _: (
         part for fit in results.fits.values() for part in models.parameters(fit, results)
@@ -76,13 +79,13 @@ _SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
     "Description": _description,
     "Curves": _curves,
     "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),
-    "Estimates": lambda results, _: [models.estimates(results.fits, with_parameters=True)],
+    "Estimates": lambda results, scale: [models.estimates(results.fits, scale, with_parameters=True)],
     "People": lambda results, scale: [description.people(results)] if scale.presentation.person_level else [],
     "Settings": _settings,
 }
 _EXPORTED = (
-    *("Summary", "Flow", "Methods compared", "Full models", "Joint model", "Bayesian checks", "Cox checks"),
-    *("Description", "Figures", "Estimates", "People", "Settings"),
+    *("Summary", "Flow", "Methods compared", "Placebo test", "Full models", "Joint model", "Bayesian checks"),
+    *("Cox checks", "Description", "Figures", "Estimates", "People", "Settings"),
 )
 
 
@@ -96,7 +99,7 @@ def report(
 
     def checked(results: Results, _: Scale) -> Iterator[Block]:
         for key, check in cox_checks().items():
-            yield from checks.blocks(METHODS[key].title, check, results.cohort)
+            yield from checks.blocks(trust.title(results[key]), check, results.cohort)
 
-    scale, makers = Scale(results.cohort, presentation), _SECTIONS | {"Cox checks": checked}
+    scale, makers = Scale(results.cohort, presentation, results.fits), _SECTIONS | {"Cox checks": checked}
     return Report.of({title: makers[title](results, scale) for title in titles or _EXPORTED})

@@ -112,7 +112,8 @@ class Plan:
                 name: "yes" if value is True else as_text(value, 4) or "none"
                 for name, value in settings.items()
                 if value is not None
-            },
+            }
+            | fit.settings,
         )
 
     def running_order(self) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from longsurv.data.build import build_cohort
+from longsurv.estimators.agreement import all_checked
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
@@ -27,9 +28,8 @@ def fit_each(
         if method not in fits:
             progress.report(METHODS[method].title, done / len(analysis.methods))
             fits[method] = plan.fit(method)
-        yield Results(
-            plan.cohort, analysis, {key: fits[key] for key in analysis.methods if key in fits}, spec, plan.analysis
-        )
+        chosen = {key: fits[key] for key in analysis.methods if key in fits}
+        yield Results(plan.cohort, analysis, all_checked(chosen, analysis), spec, plan.analysis)
 
 
 def fit(data: Input, subjects: Input | None = None, **options: Any) -> Results:

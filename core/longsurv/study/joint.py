@@ -8,6 +8,7 @@ import numpy as np
 
 from longsurv.data.build import build_cohort
 from longsurv.estimators.accuracy import accuracy, default_times
+from longsurv.estimators.agreement import checked
 from longsurv.estimators.diagnostics import diagnostics
 from longsurv.estimators.joint import fitted
 from longsurv.model import progress
@@ -16,6 +17,7 @@ from longsurv.model.cohort import Cohort
 from longsurv.model.errors import NotEstimable
 from longsurv.model.fit import Message
 from longsurv.model.joint_study import YOUR_MODEL, Examination, Examined, JointRun
+from longsurv.model.methods import PROSPECTIVE
 from longsurv.model.spec import ImportSpec
 from longsurv.reporting.formats import chi_square_p
 from longsurv.study.compare import Plan
@@ -75,7 +77,13 @@ def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings:
     """The run so far, after each part."""
     plan = Plan.of(cohort, analysis := joint_only(analysis))
     progress.report("Fitting the joint model")
-    run = JointRun(spec, analysis, settings, {YOUR_MODEL: (own := plan.fit("joint"))})
+    own = plan.fit("joint")
+    progress.report("Checking it against the prospective model")
+    # Like is compared with like: the joint model holds covariates at baseline.
+    check = plan.analysis.changed(updated=(), lag=None, ties="efron")
+    baseline = {key: replace(covariate, history=None) for key, covariate in cohort.covariates.items()}
+    prospective = Plan(replace(cohort, covariates=baseline), check).fit(PROSPECTIVE)
+    run = JointRun(spec, analysis, settings, {YOUR_MODEL: checked(own, prospective, check)}, prospective=prospective)
     if "Log-likelihood" not in own.statistics:
         yield replace(run, complete=True)
         return
@@ -85,7 +93,7 @@ def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings:
     variance_test = None
     for name, changes, nested in _neighbours(plan.analysis):
         progress.report(name)
-        fit = replace(Plan(cohort, plan.analysis.changed(**changes)).fit("joint"), summaries=None)
+        fit = replace(Plan(cohort, plan.analysis.changed(**changes)).fit("joint"), summaries=None, influence=None)
         run = replace(run, fits=run.fits | {name: fit})
         if "Log-likelihood" in fit.statistics:
             gain, more = (fit.statistics[key] - own.statistics[key] for key in ("Log-likelihood", "Parameters"))

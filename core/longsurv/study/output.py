@@ -25,6 +25,7 @@ from longsurv.reporting.lab import sections as lab_sections
 from longsurv.reporting.lab.performance import numbers as lab_numbers
 from longsurv.reporting.paper import sections as paper_sections
 from longsurv.reporting.relabel import data_behind, relabelled
+from longsurv.reporting.scale import Scale
 from longsurv.study.paper import models_of
 from longsurv.study.replication import write_replication
 
@@ -86,7 +87,11 @@ def _numbers(results: Outcome) -> Data:
             return lab_numbers(results)
         case Prediction():
             return results.risks
-    return models.estimates(results.fits if isinstance(results, Results) else results.run.fits)
+        case Paper():
+            return models.estimates(results.run.fits)
+        case Examined():
+            return models.estimates(results.run.all_fits, Scale(results.cohort, Presentation(), results.run.by_method))
+    return models.estimates(results.fits, Scale(results.cohort, Presentation(), results.fits))
 
 
 def to_frame(results: Outcome) -> "pd.DataFrame":

@@ -21,7 +21,7 @@ from longsurv.model.options import Options
 from longsurv.model.project import Project
 from longsurv.model.source import Source, read_bytes
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST = "project.json"
 _field_types = cache(get_type_hints)
 

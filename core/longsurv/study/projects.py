@@ -82,8 +82,10 @@ def compare(project: Project) -> Iterator[Run]:
     nothing_new = set(analysis.methods) <= set(known)
     if project.run and project.run.version != __version__ and not nothing_new:
         known = {}
+    version = project.run.version if project.run and nothing_new else __version__
+    placebo = project.run.placebo if project.run and project.run.is_of(spec, analysis) else None
     for results in fit_each(cohort_of(project, spec, analysis), spec, analysis, known):
-        yield Run(spec, analysis, results.fits, project.run.version if project.run and nothing_new else __version__)
+        yield Run(spec, analysis, results.fits, version, placebo)
 
 
 def comparison_results(project: Project) -> Results:
@@ -92,7 +94,7 @@ def comparison_results(project: Project) -> Results:
         raise InputError("This project has no results yet.")
     spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
     plan = Plan.of(cohort_of(project, spec, run.analysis), run.analysis)
-    return Results(plan.cohort, run.analysis, run.fits, spec, plan.analysis, run.version)
+    return Results(plan.cohort, run.analysis, run.fits, spec, plan.analysis, run.version, run.placebo)
 
 
 @lru_cache(1)

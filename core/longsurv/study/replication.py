@@ -13,8 +13,9 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from longsurv.estimators.base import Rows
+from longsurv.estimators.regression import cox_model
 from longsurv.model.errors import InputError
-from longsurv.model.fit import Fit
+from longsurv.model.fit import Estimate, Fit, Term
 
 _MOST_VALUES = 200_000_000
 _OPENING = """\
@@ -24,10 +25,15 @@ library(survival)
 results <- NULL
 compare <- function(model, fit, longsurv, longsurv_se) {
   terms <- names(longsurv)
+  names(fit$coefficients) <- sub("^ridge[(](.*)[)]$", "\\\\1", names(fit$coefficients))
   results <<- rbind(results, data.frame(model, term = terms, r = coef(fit)[terms], longsurv,
                                         r_se = sqrt(diag(vcov(fit)))[terms], longsurv_se, row.names = NULL))
 }
 """
+_ABOUT_STAGE_TWO = """\
+# Stage two of the prospective model. Its columns and its offset come from stage one, which R does not fit again, so the
+# standard errors compared here take them as known. Those in LongSurv's report allow for stage one, and are
+# """
 _CLOSING = """
 results$gap <- with(results, pmax(abs(r - longsurv), abs(r_se - longsurv_se)) / r_se)
 print(results, digits = 5)
@@ -69,6 +75,8 @@ def _call(rows: Rows, file: _File, terms: list[str], ties: str) -> str:
     event = file.add("event", 1 * rows.event)
     if rows.link == "logistic":
         return f"fit <- glm({event} ~ {' + '.join(terms)}, binomial, {file.name}, epsilon = 1e-12, maxit = 50)"
+    if rows.offset is not None:
+        terms = [*terms, f"offset({file.add('uncertainty', rows.offset)})"]
     if rows.strata is not None:
         terms = [*terms, f"strata({file.add('stratum', rows.strata)})"]
     options = f', ties = "{ties}", iter.max = 50' + (
@@ -81,6 +89,22 @@ def _call(rows: Rows, file: _File, terms: list[str], ties: str) -> str:
         f'weighted <- finegray(Surv(stop, factor({status}, 0:2)) ~ ., {file.name}, etype = "1")\n'
         f"fit <- coxph(Surv(fgstart, fgstop, fgstatus) ~ {' + '.join(terms)}, weighted, weights = fgwt{options})"
     )
+
+
+def _formula_terms(rows: Rows, names: dict[Term, str]) -> list[str]:
+    penalties = {} if rows.penalty is None else dict(zip(rows.design.terms, rows.penalty, strict=True))
+    return [
+        f"ridge({name}, theta = {penalties[term]:.12g}, scale = FALSE)" if penalties.get(term) else name
+        for term, name in names.items()
+    ]
+
+
+def _errors_in_r(rows: Rows, given: dict[Term, Estimate], ties: str) -> list[float | None]:
+    """Returns the standard errors that R should find, which for the prospective model are those of stage two alone."""
+    if rows.penalty is None:
+        return [estimate.se for estimate in given.values()]
+    variances = dict(zip(rows.design.terms, np.diag(cox_model(rows, ties).fit().covariance), strict=True))
+    return [float(np.sqrt(variances[term])) for term in given]
 
 
 def write_replication(models: Iterable[tuple[Rows, Fit]], ties: str, target: BinaryIO) -> None:
@@ -100,8 +124,11 @@ def write_replication(models: Iterable[tuple[Rows, Fit]], ties: str, target: Bin
             if term in given or np.ptp(column)
         }
         ours = ", ".join(f"{names[term]} = {estimate.value:.10g}" for term, estimate in given.items())
-        errors = ", ".join(f"{estimate.se:.10g}" for estimate in given.values())
-        call = _call(rows, file, list(names.values()), ties)
+        errors = ", ".join(f"{se:.10g}" for se in _errors_in_r(rows, given, ties))
+        call = _call(rows, file, _formula_terms(rows, names), ties)
+        if rows.penalty is not None:
+            reported = ", ".join(f"{estimate.se:.4g}" for estimate in given.values())
+            call = f"{_ABOUT_STAGE_TWO}{reported}.\n{call}"
         calls.append(f'\n{call}\ncompare("{_identifier(fit.method)}", fit,\n        c({ours}),\n        c({errors}))\n')
     reading = "".join(f'{file.name} <- read.csv("{file.name}.csv")\n' for file in files)
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:

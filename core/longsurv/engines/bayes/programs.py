@@ -13,7 +13,7 @@ import numpy as np
 
 from longsurv.engines.bayes.sampler import Program
 from longsurv.engines.joint.baselines import Baseline
-from longsurv.engines.joint.likelihood import Likelihood
+from longsurv.engines.joint.likelihood import Likelihood, moment_estimates
 from longsurv.engines.joint.optimise import maximise
 from longsurv.engines.joint.problem import Layout, Predictors, Problem, loadings
 from longsurv.engines.joint.solution import natural
@@ -59,7 +59,7 @@ def _approximation(problem: Problem, prior_precision: Floats) -> tuple[Floats, F
     They come from maximum likelihood or, failing that, from moments, with no residuals.
     """
     likelihood, layout = Likelihood(problem), problem.layout
-    centre = _from_likelihood(likelihood.start()[None], layout)[0]
+    centre = _from_likelihood(moment_estimates(problem)[None], layout)[0]
     covariance, residuals = np.eye(layout.size) * min(0.1, 4 / len(problem)), None
     with suppress(NotEstimable):
         optimum = maximise(likelihood)

@@ -192,35 +192,36 @@ class Likelihood:
             *(np.concatenate(arrays, axis=-1) for arrays in zip(*in_threads(of_block, self._blocks), strict=True))
         )
 
-    def start(self) -> Floats:
-        """Moment estimates, with no association."""
-        problem, layout, data, people = self.problem, self.problem.layout, self.problem.data, self.problem.people
-        visits, spread, x = data[k.VISITS], data[k.TIME_SPREAD], problem.marker[0].values
-        theta = np.zeros(layout.size)
-        lined = visits > 2
-        freedom = visits[lined] - 2
-        logs = np.log(data[k.RSS, lined] / freedom + 1e-24) + 1 / freedom
-        pooled = np.log(data[k.RSS].sum() / freedom.sum())
-        theta[k.LOG_VARIANCE] = np.average(logs, weights=np.minimum(freedom, 10)) if problem.form.random[2] else pooled
-        theta[k.U_U] = np.sqrt(max(logs.var() - np.mean(2 / freedom + 2 / freedom**2), 0.3))
-        theta[k.SLOPE] = np.average(data[k.OWN_SLOPE], weights=spread)
-        excess = np.average((data[k.OWN_SLOPE] - theta[k.SLOPE]) ** 2, weights=spread)
-        theta[k.S_1] = np.sqrt(excess * 0.6 + 1e-12)
-        levels = data[k.MEAN_VALUE] - theta[k.SLOPE] * data[k.MEAN_TIME]
-        theta[k.LEVEL] = levels.mean()
-        theta[layout.marker[0]] = np.linalg.lstsq(x @ x.T, x @ levels)[0]
-        theta[k.I_0] = 0.9 * (levels - theta[layout.marker[0]] @ x).std() + 1e-3
-        for at, (part, cause) in enumerate(zip(layout.baselines, problem.causes, strict=True)):
-            times, weights = cause.baseline.nodes(
-                people.start if people.entry is None else people.entry, people.exit, False
-            )
-            exposure = (cause.baseline.basis(times) * weights).sum(axis=(1, 2))
-            events, level = (
-                cause.baseline.basis(people.exit[people.cause == at + 1]).sum(axis=1),
-                cause.baseline.level > 0,
-            )
-            theta[part][level] = np.log(events[level] / exposure[level])
-        return theta.compress(self._free)
+
+def moment_estimates(problem: Problem) -> Floats:
+    """Returns a whole parameter vector from which to start a fit. It has no association."""
+    layout, data, people = problem.layout, problem.data, problem.people
+    visits, spread, x = data[k.VISITS], data[k.TIME_SPREAD], problem.marker[0].values
+    theta = np.zeros(layout.size)
+    lined = visits > 2
+    freedom = visits[lined] - 2
+    logs = np.log(data[k.RSS, lined] / freedom + 1e-24) + 1 / freedom
+    pooled = np.log(data[k.RSS].sum() / freedom.sum())
+    theta[k.LOG_VARIANCE] = np.average(logs, weights=np.minimum(freedom, 10)) if problem.form.random[2] else pooled
+    theta[k.U_U] = np.sqrt(max(logs.var() - np.mean(2 / freedom + 2 / freedom**2), 0.3))
+    theta[k.SLOPE] = np.average(data[k.OWN_SLOPE], weights=spread)
+    excess = np.average((data[k.OWN_SLOPE] - theta[k.SLOPE]) ** 2, weights=spread)
+    theta[k.S_1] = np.sqrt(excess * 0.6 + 1e-12)
+    levels = data[k.MEAN_VALUE] - theta[k.SLOPE] * data[k.MEAN_TIME]
+    theta[k.LEVEL] = levels.mean()
+    theta[layout.marker[0]] = np.linalg.lstsq(x @ x.T, x @ levels)[0]
+    theta[k.I_0] = 0.9 * (levels - theta[layout.marker[0]] @ x).std() + 1e-3
+    for at, (part, cause) in enumerate(zip(layout.baselines, problem.causes, strict=True)):
+        times, weights = cause.baseline.nodes(
+            people.start if people.entry is None else people.entry, people.exit, False
+        )
+        exposure = (cause.baseline.basis(times) * weights).sum(axis=(1, 2))
+        events, level = (
+            cause.baseline.basis(people.exit[people.cause == at + 1]).sum(axis=1),
+            cause.baseline.level > 0,
+        )
+        theta[part][level] = np.log(events[level] / exposure[level])
+    return np.where(layout.free, theta, 0)
 
 
 def _totals(own: Pass) -> Floats:

@@ -1,25 +1,22 @@
 """Finds the maximum with few quadrature nodes, and proves it with more."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from longsurv.engines.joint.likelihood import Likelihood, Rule
+from longsurv.engines.bfgs import NOT_CONVERGED, bfgs, positive_inverse
+from longsurv.engines.joint.likelihood import Likelihood, Rule, moment_estimates
 from longsurv.model.arrays import Floats
 from longsurv.model.errors import NotEstimable
 
 RULES = ((7, 5), (13, 7), (25, 11), (49, 19), (97, 35), (193, 67))
-_MOST_STEPS = 200
 _MOST_RESTARTS = 6
 _MANY_PEOPLE = 5000
 _CLIMBED = 1e-5
 # The most that the next finer rule may move any estimate, in standard errors. That move is then made, as a Newton step.
 _QUADRATURE = 0.02
-_FAILED = (
-    "The fit did not converge to an accurate maximum. The data may have too few visits or events for this model, "
-    "or extreme marker values; check the data, or try a log."
-)
 
 
 @dataclass(frozen=True)
@@ -32,41 +29,9 @@ class Optimum:
     """How far `rule` moved the estimates from where the rule before it put them, in standard errors at most."""
 
 
-def _positive_inverse(information: Floats) -> tuple[Floats, Floats | None]:
-    """The inverse with every curvature made positive, and the direction of a negative one if there is any."""
-    if not np.isfinite(information).all():
-        raise NotEstimable(_FAILED)
-    scale = 1 / np.sqrt(np.maximum(abs(np.diag(information)), 1e-300))
-    values, vectors = np.linalg.eigh(information * np.outer(scale, scale))
-    vectors = vectors * scale[:, None]
-    inverse = vectors / np.maximum(abs(values), 1e-9) @ vectors.T
-    return inverse, vectors[:, 0] if values[0] < -1e-6 else None
-
-
 def _climb(likelihood: Likelihood, theta: Floats, inverse: Floats, rule: Rule) -> tuple[Floats, Floats]:
-    """BFGS. The value is only as exact as the quadrature, so a step that its slope vouches for is taken too."""
-    noise = 1e-3 + 2e-5 * len(likelihood.problem)
-    loglik, gradient = likelihood.evaluate(theta, rule)
-    for _ in range(_MOST_STEPS):
-        step = inverse @ gradient
-        if not gradient @ step > _CLIMBED:
-            break
-        step /= max(1.0, abs(step).max())
-        for _ in range(20):
-            new_loglik, new_gradient = likelihood.evaluate(theta + step, rule)
-            gain, slope, new_slope = new_loglik - loglik, gradient @ step, new_gradient @ step
-            if np.isfinite(new_slope) and (gain > 1e-4 * slope or (gain > -noise and new_slope > -0.8 * slope)):
-                break
-            step *= 0.3
-        else:
-            break
-        change = gradient - new_gradient
-        if (curvature := change @ step) > 1e-8 * slope:
-            image = inverse @ change
-            half = np.outer(step, (0.5 + 0.5 * change @ image / curvature) * step - image) / curvature
-            inverse = inverse + half + half.T
-        theta, loglik, gradient = theta + step, new_loglik, new_gradient
-    return theta, inverse
+    quadrature_error = 1e-3 + 2e-5 * len(likelihood.problem)
+    return bfgs(partial(likelihood.evaluate, rule=rule), theta, inverse, _CLIMBED, quadrature_error)
 
 
 def _for_information(shifts: list[float], people: int) -> Rule | None:
@@ -86,7 +51,7 @@ def _settle(likelihood: Likelihood, theta: Floats, shifts: list[float]) -> Optim
     best, coarser = -np.inf, _for_information(shifts, len(likelihood.problem))
     for _ in range(_MOST_RESTARTS):
         loglik, gradient, information = likelihood.curvature(theta, rule, coarser)
-        inverse, downhill = _positive_inverse(information)
+        inverse, downhill = positive_inverse(information)
         step = inverse @ gradient
         # Where a variance is zero, some directions are flat, and rounding can make them look like a saddle's.
         if gradient @ step < 4 * _CLIMBED and (downhill is None or loglik < best + 1e-3):
@@ -99,8 +64,8 @@ def _settle(likelihood: Likelihood, theta: Floats, shifts: list[float]) -> Optim
 
 def maximise(likelihood: Likelihood) -> Optimum:
     with np.errstate(all="ignore"):
-        theta, shifts = likelihood.start(), list[float]()
-        inverse, _ = _positive_inverse(likelihood.rough_information(theta, RULES[0]))
+        theta, shifts = moment_estimates(likelihood.problem)[likelihood.problem.layout.free], list[float]()
+        inverse, _ = positive_inverse(likelihood.rough_information(theta, RULES[0]))
         for rule, finer in pairwise(RULES):
             theta, inverse = _climb(likelihood, theta, inverse, rule)
             _, gradient = likelihood.evaluate(theta, finer)
@@ -112,5 +77,5 @@ def maximise(likelihood: Likelihood) -> Optimum:
                 if rule == RULES[3]:
                     break
                 # What the climb learnt of the curvature under so poor a rule is not to be trusted.
-                inverse, _ = _positive_inverse(likelihood.rough_information(theta, finer))
-    raise NotEstimable(_FAILED)
+                inverse, _ = positive_inverse(likelihood.rough_information(theta, finer))
+    raise NotEstimable(NOT_CONVERGED)

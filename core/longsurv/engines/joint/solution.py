@@ -26,13 +26,15 @@ class Values:
 
     value: Floats
     covariance: Floats
+    jacobian: Floats
+    """The derivatives, with a row per free parameter."""
 
     @classmethod
     def of(cls, around: Floats, covariance: Floats) -> "Values":
         """The delta method, from a function at the maximum and then a nudge up and down in each parameter."""
         up, down = np.split(around[1:], 2)
         jacobian = (up - down) / (2 * _NUDGE)
-        return cls(around[0], jacobian.T @ covariance @ jacobian)
+        return cls(around[0], jacobian.T @ covariance @ jacobian, jacobian)
 
     @property
     def se(self) -> Floats:
@@ -40,20 +42,26 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Solution:
-    """The three effects are always in the order level, slope, variability."""
+class Parameters:
+    """The parameters in the data's own units. The three effects are always in the order level, slope, variability."""
 
     parts: dict[str, Values]
     """As `natural` names them."""
+    distinct: Flags
+    """The effects that vary apart from the others. Where one does not, the rest stand in for it."""
+    varying: Flags
+
+
+@dataclass(frozen=True)
+class Solution(Parameters):
     theta: Floats
     """The whole parameter vector."""
     effects: Floats
     """Each person's standardised posterior means, by effect, as deviations from the fixed part."""
-    distinct: Flags
-    """The effects that vary apart from the others. Where one does not, the rest stand in for it."""
-    varying: Flags
     loglik: float
     optimum: Optimum
+    influence: Floats | None
+    """How far each person moves the event's coefficient of variability, if it has one."""
 
 
 def _spread(values: Floats, kept: Flags) -> Floats:
@@ -123,13 +131,23 @@ def _distinct_effects(around: Floats, covariance: Floats, problem: Problem) -> t
     return np.isin(range(3), best), np.linalg.norm(signal, axis=1) > _NO_VARIANCE
 
 
+def parameters_at(theta: Floats, covariance: Floats, problem: Problem) -> Parameters:
+    """Converts the whole vector `theta` to the data's own units, given the `covariance` of its free entries."""
+    nudges = _NUDGE * np.eye(len(theta))[problem.layout.free]
+    around = np.vstack([theta, theta + nudges, theta - nudges])
+    distinct, varying = _distinct_effects(around, covariance, problem)
+    parts = {name: Values.of(values, covariance) for name, values in natural(around, problem, distinct).items()}
+    return Parameters(parts, distinct, varying)
+
+
 def solve(problem: Problem) -> Solution:
     likelihood = Likelihood(problem)
     optimum = maximise(likelihood)
-    nudges = _NUDGE * np.eye(len(optimum.theta))
-    around = likelihood.whole(np.vstack([optimum.theta, optimum.theta + nudges, optimum.theta - nudges]))
-    distinct, varying = _distinct_effects(around, optimum.covariance, problem)
-    parts = {name: Values.of(values, optimum.covariance) for name, values in natural(around, problem, distinct).items()}
-    effects = loadings(around[0]) @ likelihood.each(optimum.theta, optimum.rule).outputs[k.MEAN_U : k.MEAN_Z1 + 1]
+    theta = likelihood.whole(optimum.theta)
+    found = parameters_at(theta, optimum.covariance, problem)
+    each = likelihood.each(optimum.theta, optimum.rule, with_scores=bool(problem.causes))
+    effects, influence = loadings(theta) @ each.outputs[k.MEAN_U : k.MEAN_Z1 + 1], None
+    if problem.causes and np.isfinite(found.parts["gamma"].value[2]):
+        influence = found.parts["gamma"].jacobian[:, 2] @ optimum.covariance @ each.scores
     loglik = optimum.loglik - problem.data[k.VISITS].sum() * np.log(problem.scale.value_sd)
-    return Solution(parts, around[0], effects, distinct, varying, float(loglik), optimum)
+    return Solution(found.parts, found.distinct, found.varying, theta, effects, float(loglik), optimum, influence)

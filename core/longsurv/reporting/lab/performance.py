@@ -6,10 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from longsurv.model.arrays import Flags, Floats
+from longsurv.model.fit import Z_95
 from longsurv.model.lab import LEAD_IN, LabRun, Replicates
 from longsurv.model.methods import METHODS
 from longsurv.model.report import Cell, Data
 from longsurv.reporting import formats
+
+MONTE_CARLO_ERRORS = "Monte Carlo standard errors are in brackets."
+FEWEST_FOR_A_VERDICT = 50
+"""With fewer replicates than this, a run that has not ended gives no verdict."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,20 @@ class Performance:
     coverage: Measure = Measure()
     rejection: Measure = Measure()
     """Power, or type I error where the truth is 0."""
+
+    @property
+    def is_measured(self) -> bool:
+        return not math.isnan(self.rejection.value)
+
+    @property
+    def chance(self) -> float:
+        """How far a share of 5% or 95% can be off by Monte Carlo error alone."""
+        return float(Z_95 * (0.05 * 0.95 / max(self.replicates - self.failed, 1)) ** 0.5)
+
+    @property
+    def finds_false_effects(self) -> bool:
+        """Whether, with a truth of 0, its intervals exclude 0 clearly more often than they should."""
+        return self.rejection.value > 0.06 + self.chance
 
     @property
     def title(self) -> str:
@@ -78,6 +97,10 @@ def performances(scenario: Replicates) -> list[Performance]:
 def focal(scenario: Replicates) -> list[Performance]:
     """Each method's performance for variability or, if it has none, for the current value."""
     return [found for found in performances(scenario) if found.term in ("variability", "current")]
+
+
+def is_too_early(run: LabRun) -> bool:
+    return min(len(scenario.values) for scenario in run.scenarios) < min(FEWEST_FOR_A_VERDICT, run.lab.replicates)
 
 
 def numbers(run: LabRun, parameters_last: bool = False) -> Data:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from longsurv.model.fit import Z_95, Message
-from longsurv.model.lab import MY_STUDY, PRESETS, LabRun, Replicates
+from longsurv.model.lab import MY_STUDY, PLACEBO, PRESETS, LabRun, Replicates
 from longsurv.model.options import declarations
 from longsurv.model.report import Axis, Block, Figure, Line, Mark, Panel, Points, Report, Row, Table
 from longsurv.reporting import axes
-from longsurv.reporting.lab import tables
+from longsurv.reporting.lab import placebo, tables
+from longsurv.reporting.lab.advice import advice
 from longsurv.reporting.lab.performance import Measure, Performance, focal, numbers
 from longsurv.reporting.settings import settings_table
 
@@ -101,7 +102,10 @@ def _summary(run: LabRun) -> Iterator[Block | None]:
     if run.share_done < 1:
         yield Message(f"{run.share_done:.0%} of the replicates have ended.", "warning")
     if run.lab.preset == MY_STUDY:
-        yield from tables.advice(run)
+        yield from advice(run)
+        return
+    if run.lab.preset == PLACEBO:
+        yield from placebo.blocks(run)
         return
     yield _figure(run) if run.lab.preset == "plan" else tables.means(run)
     yield from (tables.rejections(run, of_nulls) for of_nulls in (True, False))

@@ -10,6 +10,7 @@ from longsurv.model.exposure import ON_AGE_SCALE, Paper
 from longsurv.model.fit import Estimate, Fit, Message, Term
 from longsurv.model.report import Headline, Row, Table
 from longsurv.model.variability import INDICES
+from longsurv.model.wording import listing
 from longsurv.reporting import formats
 from longsurv.reporting.paper.people import group_names, index_name
 
@@ -35,11 +36,11 @@ def model_notes(paper: Paper) -> list[str]:
     for number, (covariates, summaries) in enumerate(settings.nested, 1):
         names = [cohort.covariates[key].name.label for key in covariates]
         names += [f"the {name} of {formats.marker_label(cohort)}" for name in summaries]
-        listed = formats.listing(names[before:]) or "nothing"
+        listed = listing(names[before:]) or "nothing"
         texts.append(f"Model {number} {'adds' if number > 1 else 'is adjusted for'} {listed}.")
         before = len(names)
     if settings.strata:
-        texts.append(f"All models are stratified by {formats.listing(settings.strata)}.")
+        texts.append(f"All models are stratified by {listing(settings.strata)}.")
     return texts + [f"Standard errors are robust to clustering by {settings.cluster}."] * bool(settings.cluster)
 
 
@@ -82,6 +83,8 @@ def finding(paper: Paper) -> Headline:
     found, cohort = estimate(paper.run.fits[f"{last_model(paper)} per SD"]), paper.sample.cohort
     if found.value is None:
         return Headline("The last model gave no estimate for the index; the messages say why.")
+    if found.is_too_imprecise():
+        return Headline(f"With {cohort.event.sum():,} events, the ratio for the index is {formats.TOO_IMPRECISE}.")
     return Headline(
         f"Per standard deviation ({formats.significant(paper.sample.sd)}) of the visit-to-visit "
         f"{index_name(paper.sample)} of {formats.marker_label(cohort)}, the hazard ratio of {cohort.outcome} was "
@@ -151,7 +154,7 @@ def indices_table(paper: Paper) -> Table:
     if "index model" in paper.run.fits:
         notes.append("With few visits, model-based variability borrows from a person’s level and can track the mean.")
     if absent := [name for key, (name, _) in INDICES.items() if f"index {key}" not in paper.run.fits]:
-        notes.append(f"Not defined for these data: {formats.listing(absent)}.")
+        notes.append(f"Not defined for these data: {listing(absent)}.")
     header = "Index", "Mean (SD)", "Median (quartiles)", "Correlation\nwith the mean", "Hazard ratio\nper SD", "P"
     return Table("Indices of variability", header, tuple(rows), (" ".join(notes),))
 

@@ -8,16 +8,18 @@ from longsurv.data import generate
 from longsurv.export.text import as_csv
 from longsurv.model.atomic import replacing
 from longsurv.model.errors import InputError
-from longsurv.model.lab import MY_STUDY, Lab, LabRun
+from longsurv.model.lab import MY_STUDY, PLACEBO, PRESETS, Lab, LabRun
 from longsurv.model.project import Project
 from longsurv.model.report import Data
+from longsurv.model.run import Results, Run
 from longsurv.model.source import Source
 from longsurv.model.spec import ImportSpec
+from longsurv.study.compare import Plan
 from longsurv.study.joint import joint_only
-from longsurv.study.lab.runner import replicate
+from longsurv.study.lab.runner import PLACEBO_REPLICATES, replicate
 from longsurv.study.lab.scenarios import scenarios_of
 from longsurv.study.output import check_output
-from longsurv.study.projects import compare, comparison_results
+from longsurv.study.projects import cohort_of, compare, comparison_results
 
 
 def run_lab(project: Project, workers: int | None = None, scheduler: str | None = None) -> Iterator[LabRun]:
@@ -27,12 +29,24 @@ def run_lab(project: Project, workers: int | None = None, scheduler: str | None 
         fitting = replace(project, analysis=joint_only(project.analysis))
         *_, run = compare(fitting)
         results = comparison_results(replace(fitting, run=run))
+    elif project.lab.preset == PLACEBO and project.spec:
+        plan = Plan.of(cohort_of(project, project.spec, project.analysis), project.analysis)
+        results = Results(plan.cohort, project.analysis, {})
     return replicate(project.lab, results, project.simulation, workers, scheduler)
+
+
+def add_placebo_test(project: Project) -> Iterator[Run]:
+    """Brings the comparison up to date, and then yields it with its placebo test so far."""
+    for run in compare(project):
+        yield run
+    lab = Lab(preset="placebo", replicates=PLACEBO_REPLICATES)
+    for placebo in run_lab(replace(project, lab=lab, simulation=run.placebo)):
+        yield replace(run, placebo=placebo)
 
 
 def generated_project(lab: Lab) -> Project:
     """The first replicate of the first scenario, as data with their settings."""
-    if lab.preset == MY_STUDY:
+    if PRESETS[lab.preset].generator is None:
         raise InputError("Choose one of the papers’ generators to get a cohort.", "preset")
     scenario = scenarios_of(lab)[0]
     columns = generate.as_columns(scenario.cohort(0)[0])

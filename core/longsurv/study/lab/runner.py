@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -19,10 +19,11 @@ import numpy as np
 from longsurv import __version__
 from longsurv.model import progress, threads
 from longsurv.model.errors import InputError
-from longsurv.model.lab import MY_STUDY, Lab, LabRun
+from longsurv.model.lab import PLACEBO, PRESETS, Lab, LabRun
 from longsurv.model.run import Results
 from longsurv.study.lab.scenarios import scenarios_of
 
+PLACEBO_REPLICATES = 200
 _BATCH = 10
 # Windows cannot wait on more processes than this.
 _MOST_WORKERS = 61 if os.name == "nt" else 10_000
@@ -69,11 +70,17 @@ def _local(workers: int) -> Iterator[tuple[Executor, int]]:
 
 
 def basis_of(lab: Lab, results: Results | None) -> str:
-    if lab.preset != MY_STUDY or results is None:
+    """Returns a fingerprint of the data and settings that a study of the user's own cohort starts from."""
+    if PRESETS[lab.preset].generator or results is None:
         return ""
-    return hashlib.sha256(
-        repr((results.analysis.changed(methods="joint"), results["joint"].estimates)).encode()
-    ).hexdigest()
+    cohort, digest = (
+        results.cohort,
+        hashlib.sha256(results.analysis.changed(methods="joint").model_dump_json().encode()),
+    )
+    covariates = (covariate.baseline for covariate in cohort.covariates.values())
+    for values in (cohort.exit, cohort.status, cohort.risk_start, cohort.visits.time, cohort.visits.value, *covariates):
+        digest.update(values.tobytes())
+    return digest.hexdigest()
 
 
 def replicate(
@@ -84,6 +91,8 @@ def replicate(
     scheduler: str | None = None,
 ) -> Iterator[LabRun]:
     """The run so far, about once a second and at the end. It goes on from `earlier`, if that was the same study."""
+    if scheduler and lab.preset == PLACEBO:
+        raise InputError("A placebo test uses your measurements, which never leave this computer.", "scheduler")
     scenarios, basis = scenarios_of(lab, results), basis_of(lab, results)
     batches = [[scenario.empty.values] for scenario in scenarios]
     if earlier and (earlier.lab.changed(replicates=lab.replicates), earlier.basis, earlier.version) == (
@@ -104,9 +113,12 @@ def replicate(
     )
     started = told = time.monotonic()
     if tasks:
-        with _cluster(scheduler) if scheduler else _local(workers or threads.CORES) as (executor, slots):
+        with ExitStack() as stack:
+            here, slots = stack.enter_context(_local(workers or threads.CORES))
+            anywhere, slots = stack.enter_context(_cluster(scheduler)) if scheduler else (here, slots)
+            executors = [here if scenario.holds_measurements else anywhere for scenario in scenarios]
             submitted = (
-                (place, executor.submit(scenarios[place].run, range(first, min(first + size, lab.replicates))))
+                (place, executors[place].submit(scenarios[place].run, range(first, min(first + size, lab.replicates))))
                 for first, place in tasks
             )
             running = deque(islice(submitted, 3 * slots))
@@ -125,5 +137,17 @@ def replicate(
 def simulate(
     results: Results | None = None, *, workers: int | None = None, scheduler: str | None = None, **options: Any
 ) -> LabRun:
-    """Runs a simulation study with the options of `Lab`. The preset my-study needs `results` with a joint model."""
+    """Runs a simulation study with the options of `Lab`.
+
+    The preset placebo needs `results`, and my-study needs them with a joint model.
+    """
     return deque(replicate(Lab.of(**options), results, None, workers, scheduler), 1)[0]
+
+
+def placebo_test(
+    results: Results, replicates: int = PLACEBO_REPLICATES, seed: int = 1, workers: int | None = None
+) -> Results:
+    """Returns the results with a placebo test of their data, which their report then includes."""
+    return replace(
+        results, placebo=simulate(results, workers=workers, preset=PLACEBO, replicates=replicates, seed=seed)
+    )

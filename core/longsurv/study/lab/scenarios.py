@@ -2,20 +2,32 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from longsurv.data import generate
+from longsurv.data.placebo import Placebo
 from longsurv.estimators.joint import fitted
 from longsurv.estimators.lookalike import Lookalike
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import InputError
-from longsurv.model.lab import LEAD_IN, PRESETS, Lab, Replicates
-from longsurv.model.methods import MARKER_TERMS, METHODS, SUMMARY_TERMS
+from longsurv.model.lab import (
+    AS_FITTED,
+    BY_LOT,
+    LEAD_IN,
+    LEVEL_ALONE,
+    NO_MARKER,
+    NO_VARIABILITY,
+    PLACEBO,
+    PRESETS,
+    Lab,
+    Replicates,
+)
+from longsurv.model.methods import MARKER_TERMS, METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.model.options import declarations
 from longsurv.model.run import Results
 from longsurv.model.scenario import GaoScenario, NgwaScenario
@@ -30,6 +42,8 @@ class Scenario:
     seed: tuple[int, int]
     empty: Replicates
     """Its description, with no replicate yet."""
+    holds_measurements: bool = False
+    """If so, it is never sent to a cluster."""
 
     def cohort(self, replicate: int) -> tuple[Cohort, int]:
         """And a seed for whatever samples from it."""
@@ -51,6 +65,21 @@ class Scenario:
         return values
 
 
+def _true_value(method: str, term: str, truth: dict[str, float], analysis: Analysis) -> float:
+    """Returns what a method's term should come to, or NaN if the generating model gives it no one value."""
+    # The prospective model's level and slope include the effect of whatever variability goes with them.
+    if method == PROSPECTIVE and term != "variability" and truth.get("variability"):
+        return np.nan
+    if truth.get("level"):
+        # A covariate's true effect includes its path through the marker's mean, which the other methods hold fixed.
+        if term not in MARKER_TERMS and not METHODS[method].through_marker:
+            return np.nan
+        # At the same current level, a faster rise means a lower level at time 0, by more as time goes on.
+        if term == "slope" and method == PROSPECTIVE and analysis.association == "effects":
+            return np.nan
+    return truth.get(term, np.nan)
+
+
 def _scenario(
     lab: Lab,
     draw: Callable[[np.random.Generator], Cohort],
@@ -65,15 +94,8 @@ def _scenario(
     covariates = [term for term in truth if term not in MARKER_TERMS]
     analysis = analysis.changed(methods=methods)
     names = [(key, key) for key in analysis.methods] + [(key + LEAD_IN, key) for key in lab.lead_in_only]
-    # Only where the marker's mean is modelled does a covariate's true effect include its path through that mean.
     columns = [
-        (
-            name,
-            term,
-            np.nan
-            if term in covariates and "level" in truth and truth["level"] and not METHODS[key].models_marker
-            else truth.get(term, np.nan),
-        )
+        (name, term, _true_value(key, term, truth, analysis))
         for name, key in names
         for term in (*METHODS[key].terms, *covariates)
     ]
@@ -102,20 +124,34 @@ def _generated(lab: Lab, sweep: str, values: dict[str, float]) -> Scenario:
     return _scenario(lab, partial(generate.gao, settings), analysis, truth, about, lab.chosen_methods)
 
 
+def _for_replicates(results: Results) -> Analysis:
+    return results.analysis.changed(bootstrap=None, same_subjects=False)
+
+
+def _placebos(lab: Lab, results: Results) -> list[Scenario]:
+    methods, scenarios = tuple(key for key in lab.chosen_methods if METHODS[key].terms == SUMMARY_TERMS), []
+    for name, truth in {BY_LOT: {}, LEVEL_ALONE: {"level": np.nan, "variability": 0.0}}.items():
+        if methods:
+            draw = Placebo.of(results.cohort, follows_level=name == LEVEL_ALONE).draw
+            scenario = _scenario(lab, draw, _for_replicates(results), truth, (name, {}, ""), methods)
+            scenarios.append(replace(scenario, holds_measurements=True))
+    return scenarios
+
+
 def _like(lab: Lab, results: Results) -> list[Scenario]:
     fit = results["joint"]
     if fit.failed:
         raise InputError(f"There is no joint model to simulate from. {fit.messages[0].text}")
     fitted_model, solution = fitted(results.cohort, results.filled or results.analysis)
     model = Lookalike.of(results.cohort, fitted_model.problem, solution.theta)
-    cases = {"As fitted": (1, 1, 1), "No effect of variability": (1, 1, 0), "No effect of the marker": (0, 0, 0)}
+    cases = {AS_FITTED: (1, 1, 1), NO_VARIABILITY: (1, 1, 0), NO_MARKER: (0, 0, 0)}
     scenarios = []
     for name, kept in cases.items():
         associations = np.array([fit[term].value or 0.0 for term in SUMMARY_TERMS]) * kept
         # The methods for the current value have a truth here only when the marker does nothing.
         methods = tuple(key for key in lab.chosen_methods if METHODS[key].terms == SUMMARY_TERMS or not any(kept))
         truth = dict(zip(SUMMARY_TERMS, associations.tolist(), strict=True))
-        analysis = results.analysis.changed(bootstrap=None, same_subjects=False)
+        analysis = _for_replicates(results)
         if methods:
             scenarios.append(
                 _scenario(
@@ -128,6 +164,10 @@ def _like(lab: Lab, results: Results) -> list[Scenario]:
 def scenarios_of(lab: Lab, results: Results | None = None) -> list[Scenario]:
     if PRESETS[lab.preset].generator:
         return [_generated(lab, sweep, values) for sweep, values in lab.scenarios]
+    if lab.preset == PLACEBO:
+        if results is None:
+            raise InputError("A placebo test needs a project with your own data.", "project")
+        return _placebos(lab, results)
     if results is None or "joint" not in results.fits:
         raise InputError("Checking the methods on your own study needs its data and its joint model.", "project")
-    return _like(lab, results)
+    return [*_like(lab, results), *_placebos(lab, results)]

@@ -1,0 +1,199 @@
+"""Stage two: a Cox model on what each row's past says of the person, with the allowances that make it unbiased.
+
+If the log hazard is g'b, with b the person's true level, slope and variability, the hazard given only their past is
+
+    E[exp(g'b) | the past, alive now] = exp(g'm + v / 2) / (1 + (exp(v) - 1) H)
+
+where m is the posterior mean of b, v is the posterior variance of g'b, and H is the hazard that someone with this past
+would have accumulated since entry. The denominator is exact for a gamma frailty. A first fit ignores v, and gives the
+g and H for the rest; a second fit has that rest as an offset.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from longsurv.engines.cox import CoxModel
+from longsurv.engines.newton import Regression
+from longsurv.engines.prospective.adjustments import Adjustments, Past
+from longsurv.engines.prospective.stage_one import StageOne
+from longsurv.kernels import joint
+from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.model.matrix import Matrix
+
+# Fitting so many columns inflates the coefficient of variability by about 8% at 100 events. A prior about 0 that is
+# worth this many events takes that off again, and fades as events accrue.
+_PRIOR_EVENTS = 8
+# Past this, the posterior says little of the hazard, and the formula above would let a few rows decide the fit.
+_MOST_VARIANCE = 2.0
+_DIFFERENCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of the Cox model, in order of person. The columns of `x` start with `names`; the rest are covariates."""
+
+    person: Ints
+    start: Floats
+    stop: Floats
+    event: Flags
+    visit: Ints
+    """The visit whose past each row holds."""
+    x: Matrix
+    names: tuple[str, ...]
+    is_adjustment: Flags
+    """For each column of `x`, whether it is only adjusted for, and has no ratio of its own."""
+    penalty: Floats
+    """For each column, the precision of its prior in the first fit. Only the adjustments keep theirs in the second."""
+
+    def is_column(self, name: str) -> Flags:
+        flags = np.zeros(len(self.penalty), bool)
+        flags[: len(self.names)] = [own == name for own in self.names]
+        return flags
+
+
+@dataclass(frozen=True)
+class StageTwo:
+    regression: Regression
+    """Its covariance allows for stage one and for the first fit."""
+    offset: Floats
+    penalty: Floats
+    with_level_and_slope: Floats
+    """The part of each column that was credited to level and slope: a row per column, and a column for each."""
+    influence: Floats | None
+    """How far each person moves the coefficient of variability, through both stages."""
+
+
+class FirstFit:
+    """The Cox model with no offset."""
+
+    def __init__(self, table: Table, ties: str) -> None:
+        self.table = table
+        self.model = CoxModel(table.start, table.stop, table.event, table.x, ties=ties, penalty=table.penalty)
+        self.regression = self.model.fit()
+
+    def shift_statistic(self, past: Past) -> float:
+        """Returns a normal score test of whether the marker shifts just before the event.
+
+        A hazard that follows the latest value is already in the model. A marker that falls or rises as the event nears
+        does so whatever the person's own scatter, so its departure then tells more when measured in their own SDs.
+        """
+        model, visit = self.model, self.table.visit[self.model.rows]
+        departure = (past.latest[visit] - past.level[visit]) * np.exp(-past.variability[visit] / 2)
+        expected = model.expected_events()
+        departure -= expected @ departure / expected.sum()
+        shared = model.score_response(departure)
+        variance = expected @ departure**2 - shared @ model.inverse @ shared
+        return float(departure[model.deaths].sum() / np.sqrt(variance)) if variance > 0 else 0.0
+
+
+def _accumulated_hazard(model: CoxModel, person: Ints, beta: Floats) -> Floats:
+    """Returns H for each of the model's rows, whose people are `person`, at these standardised coefficients."""
+    baseline = np.append(0.0, model.baseline(beta))
+    firsts = np.flatnonzero(np.diff(person, prepend=-1))
+    entry = np.repeat(model.first[firsts], np.diff(firsts, append=len(person)))
+    # A row's own end would give away whether it ends in the event, so all rows get the events' mean wait.
+    wait = np.mean(baseline[model.end[model.deaths]] - baseline[model.first[model.deaths]])
+    return np.asarray((baseline[model.first] - baseline[entry] + wait) * np.exp(model.linear_predictor(beta)))
+
+
+def _with_level_and_slope(model: CoxModel, table: Table) -> Floats:
+    """Regresses variability and each adjustment on level, slope and the covariates within the risk sets.
+
+    Returns the coefficients of level and slope, in a column each. With those parts taken out, the ratios for level and
+    slope are much as in a model that has nothing else of the marker, and no other coefficient changes. Without this
+    they would mean little: the adjustments hold the level again, and in most markers the scatter rises with it.
+    """
+    information, sd = model.information(np.ones(len(model.times))), model.standard.sd
+    is_regressed = table.is_adjustment | table.is_column("variability")
+    kept, slopes = ~is_regressed, np.zeros(information.shape)
+    solved = np.linalg.lstsq(information[np.ix_(kept, kept)], information[np.ix_(kept, is_regressed)], rcond=1e-10)[0]
+    slopes[np.ix_(is_regressed, kept)] = solved.T
+    return np.asarray(slopes * np.outer(sd, 1 / sd))[:, : 2 if "slope" in table.names else 1]
+
+
+class _SecondFit:
+    """Takes over the model of the first fit. Coefficients are standardised, as that model holds them."""
+
+    def __init__(self, first: FirstFit, one: StageOne, adjustments: Adjustments, past: Past) -> None:
+        self._model, self._table, self._one, self._adjustments = first.model, first.table, one, adjustments
+        self._past, self._usable = past, ~np.isnan(first.regression.beta)
+        self._visit, self._person = first.table.visit[first.model.rows], first.table.person[first.model.rows]
+
+    def _true_value_coefficients(self, beta: Floats) -> Floats:
+        by_name = dict(zip(self._table.names, beta * self._usable / self._model.standard.sd, strict=False))
+        return self._adjustments.true_value_coefficients(by_name, self._past.time)
+
+    def _offset(self, variance: Floats, beta: Floats) -> Floats:
+        """`variance` is v at each visit."""
+        v = np.minimum(variance[self._visit], _MOST_VARIANCE)
+        with np.errstate(over="ignore"):
+            accumulated = np.minimum(_accumulated_hazard(self._model, self._person, beta), 100)
+        return np.asarray(v / 2 - np.log1p(np.expm1(v) * accumulated))
+
+    def _offset_and_derivative(self, direction: Floats) -> tuple[Floats, Floats]:
+        """Returns the offset from the first fit, and its derivative as that fit's coefficients move in a direction."""
+        one, sample, beta = self._one, self._one.model.sample, self._model.beta
+        variance = one.model.running_variance(one.theta, self._true_value_coefficients(beta))
+        moved_beta, moved = beta + _DIFFERENCE * direction, variance.copy()
+        in_sample = sample.running_variance(one.theta, self._true_value_coefficients(moved_beta))
+        moved[sample.visits] += (in_sample - variance[sample.visits]) / sample.share
+        offset = self._offset(variance, beta)
+        return offset, (self._offset(moved, moved_beta) - offset) / _DIFFERENCE
+
+    def _response_to_stage_one(self) -> Floats:
+        """Returns the derivative of the Cox score by each of stage one's parameters, with a column per parameter.
+
+        The curve and the covariates of the marker's mean are left at 0. They move the scatter about a person's line
+        only at second order, and there can be a hundred of them.
+        """
+        one, sample = self._one, self._one.model.sample
+        coefficients = self._true_value_coefficients(self._model.beta)[:, sample.visits]
+        means, change = sample.running_means(one.theta), np.zeros(len(self._past.time))
+        response = np.zeros((len(self._model.beta), len(one.theta)))
+        of_scatter = [place for trait in one.traits if trait != "curve" for place in one.model.places[trait]]
+        for place in [*range(joint.MARKER_PARAMETERS), *of_scatter]:
+            moved = sample.running_means(one.theta + _DIFFERENCE * (np.arange(len(one.theta)) == place))
+            derivative = ((moved - means) * coefficients).sum(axis=0) / _DIFFERENCE
+            # What moves everyone alike changes no score, and in a sample it would only add noise.
+            change[sample.visits] = (derivative - derivative.mean()) / sample.share
+            response[:, place] = self._model.score_response(change[self._visit])
+        return response
+
+    def fit(self) -> StageTwo:
+        model, table, one, sd = self._model, self._table, self._one, self._model.standard.sd
+        is_variability = table.is_column("variability") & self._usable
+        offset, offset_change = self._offset_and_derivative(1.0 * is_variability)
+        model.offset = offset
+        model.penalty *= table.is_adjustment
+        model.penalty[is_variability] = _PRIOR_EVENTS / len(model.deaths) / np.diag(model.inverse)[is_variability]
+        regression = model.fit(guess=np.nan_to_num(model.beta * self._usable / sd))
+
+        # The offset depends on the first fit's coefficient of variability, so an error in that counts a second time.
+        through_offset = np.eye(len(sd)) + np.outer(model.inverse @ model.score_response(offset_change), is_variability)
+        trend = _with_level_and_slope(model, table)
+        to_reported = np.eye(len(sd))
+        to_reported[: trend.shape[1]] += trend.T
+        to_reported /= sd
+        by_score = to_reported @ through_offset @ model.inverse
+        by_stage_one = by_score @ self._response_to_stage_one()
+        covariance = by_score @ (to_reported @ through_offset).T + by_stage_one @ one.covariance @ by_stage_one.T
+
+        influence = None
+        if is_variability.any():
+            of_variability = table.names.index("variability")
+            influence = by_stage_one[of_variability] @ one.influence
+            residuals = model.score_residuals(self._person)
+            influence[: len(residuals)] += residuals @ by_score[of_variability]
+        whole_offset = np.zeros(len(table.person))
+        whole_offset[model.rows] = offset
+        present = np.where(np.isnan(regression.beta), np.nan, 1.0)
+        regression = replace(
+            regression, beta=to_reported @ model.beta * present, covariance=covariance * np.outer(present, present)
+        )
+        return StageTwo(regression, whole_offset, model.penalty * sd**2, trend, influence)
+
+
+def fit_stage_two(first: FirstFit, one: StageOne, adjustments: Adjustments, past: Past) -> StageTwo:
+    """`past` has an entry per visit. The model of `first` is used up."""
+    return _SecondFit(first, one, adjustments, past).fit()

@@ -1,0 +1,64 @@
+"""What a reader must be told before they rely on a method's numbers."""
+
+from collections.abc import Iterator
+
+from longsurv.model.fit import WIDEST_INTERVAL, Fit, Message
+from longsurv.model.methods import MARKER_TERMS, METHODS
+from longsurv.model.wording import listing
+from longsurv.reporting import formats
+from longsurv.reporting.scale import Scale
+
+_FEW_EVENTS = 30
+
+
+def is_discounted(fit: Fit) -> bool:
+    """Returns whether a method is shown for comparison only."""
+    return METHODS[fit.method].biased or fit.set_aside
+
+
+def title(fit: Fit) -> str:
+    """Returns the method's name, marked if it is shown for comparison only."""
+    method = METHODS[fit.method]
+    return method.title + (" (biased)" if method.biased else " (set aside)" if fit.set_aside else "")
+
+
+def is_unchecked(fit: Fit) -> bool:
+    """Returns whether a whole-history method has a ratio for variability that nothing has vouched for."""
+    return METHODS[fit.method].whole_history and fit.agreement is None and fit["variability"].value is not None
+
+
+def why_set_aside(fit: Fit) -> str:
+    if fit.agreement is None or not fit.set_aside:
+        return ""
+    return (
+        "Set aside, and shown for comparison only. Its ratio for variability differs from the prospective model’s by "
+        f"more than chance ({formats.p_statement(fit.agreement.difference.p)}). The likely cause is that "
+        f"{fit.agreement.cause}."
+    )
+
+
+def caveat(fit: Fit) -> str:
+    """Returns what must be printed wherever the fit's estimates appear. A paper's models have nothing."""
+    if fit.method not in METHODS:
+        return ""
+    unchecked = "Its ratio for variability has not been checked against the prospective model’s, and may be biased."
+    remarks = why_set_aside(fit), unchecked if is_unchecked(fit) else "", METHODS[fit.method].caveat
+    return " ".join(filter(None, remarks))
+
+
+def imprecision(fit: Fit, scale: Scale) -> Iterator[Message]:
+    """Yields the reason for each ratio that is too imprecise to report, once for the marker and once for the rest."""
+    vague = [estimate.term for estimate in fit.estimates if scale.why_no_ratio(estimate) == formats.TOO_IMPRECISE]
+    of_marker = [formats.term_label(term, scale.cohort).lower() for term in vague if term.key in MARKER_TERMS]
+    of_others = [f"“{term.key}”" for term in vague if term.key not in MARKER_TERMS]
+    for names, cause in (
+        (of_marker, "these visits show too little difference between people, apart from the other terms"),
+        (of_others, "too few of the people with the event differ in it, apart from the other terms"),
+    ):
+        if names:
+            reason = f"there are only {fit.events} events" if fit.events < _FEW_EVENTS else cause
+            yield Message(
+                f"The ratio for {listing(names)} is {formats.TOO_IMPRECISE}, because {reason}. The 95% interval would "
+                f"be over {WIDEST_INTERVAL}-fold wide, or reach past any plausible ratio.",
+                "warning",
+            )
