@@ -1,14 +1,18 @@
 """Small studies and helpers that many tests share."""
 
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from longsurv import api
 from longsurv.data import generate
 from longsurv.model.scenario import GaoScenario
 
+needs_r = pytest.mark.skipif(not (os.environ.get("CI") or shutil.which("Rscript")), reason="R is not installed")
 DATA = Path(__file__).with_name("data")
 PBC = {
     "id": "id",

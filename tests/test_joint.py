@@ -92,9 +92,10 @@ def test_a_correlation_of_one_is_explained():
 
 
 def test_a_fit_that_does_not_converge_shows_no_number(pbc, monkeypatch):
-    monkeypatch.setattr("longsurv.engines.joint.optimise._MOST_STEPS", 1)
-    results = api.fit(simulated(), **PLAIN, methods="joint,tdcm")
-    assert results["joint"].failed and "did not converge" in said(results["joint"])
+    monkeypatch.setattr("longsurv.engines.bfgs._MOST_STEPS", 0)
+    results = api.fit(simulated(), **PLAIN, methods="prospective,joint,tdcm")
+    for method in ("prospective", "joint"):
+        assert results[method].failed and "did not converge" in said(results[method])
     assert not results["tdcm"].failed
 
 

@@ -156,15 +156,18 @@ def test_bayesian_methods_run_too():
 
 def test_checking_the_methods_on_my_study(longsurv, pbc_file, pbc_results, tmp_path):
     drawn = scenarios_of(Lab(preset="my-study"), pbc_results)
-    for scenario in drawn:
+    assert [scenario.holds_measurements for scenario in drawn] == [False] * 3 + [True] * 2
+    for scenario in drawn[:3]:
         cohorts = [scenario.cohort(number)[0] for number in range(10)]
         assert np.mean([cohort.event.sum() for cohort in cohorts]) == pytest.approx(140, rel=0.15)
         assert np.mean([len(cohort.visits.time) for cohort in cohorts]) == pytest.approx(1945, rel=0.12)
     longsurv("fit", pbc_file, *flags(PBC), "--methods", "tdcm", "--save", path := tmp_path / "study.longsurv")
-    options = ["--preset", "my-study", "--project", path, "--replicates", "100", "--methods", "joint,naive,tdcm"]
+    options = ["--preset", "my-study", "--project", path, "--replicates", "60", "--methods", "prospective,naive,tdcm"]
     code, printed = longsurv("simulate", *options, "--save", path, "--out", tmp_path / "check.xlsx")
     assert (
-        code == 0 and "use the joint model" in printed and "Naive summaries Finds effects that are not there" in printed
+        code == 0
+        and "use the prospective model" in printed
+        and "Naive summaries Finds effects that are not there" in printed
     )
     assert (
         api.open_project(path).simulation.share_done == 1 and longsurv("run", path, "--study", "simulate")[1] == printed

@@ -23,7 +23,7 @@ def assert_matches_r(results, name):
 
 
 def test_all_ten_match_r(pbc_results):
-    assert len(pbc_results.fits) == 10
+    assert len(pbc_results.fits) == 11
     assert_matches_r(pbc_results, "r-pbcseq.csv")
 
 

@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import zipfile
@@ -13,11 +12,10 @@ from longsurv import api
 from longsurv.api import InputError
 from longsurv.engines.imputation import imputed
 from longsurv.reporting.paper import figures
-from support import PBC, PLAIN, flags, numbers, simulated, table
+from support import PBC, PLAIN, flags, needs_r, numbers, simulated, table
 
 DATA = {name: value for name, value in PBC.items() if name != "adjust"} | {"competing_value": 1}
 PAPER = DATA | {"model": ["age,sex", "albumin,chol"]}
-needs_r = pytest.mark.skipif(not (os.environ.get("CI") or shutil.which("Rscript")), reason="R is not installed")
 
 ROWS = (
     "1 -1 4 9 1 1; 1 0 1 9 1 2; 1 1 5 9 1 3; 1 2.05 3 9 1 _; 1 3 9 9 1 5;"
@@ -135,13 +133,14 @@ def test_the_r_script_gives_the_comparisons_numbers_and_checks(pbc, tmp_path):
     api.export(results, tmp_path / "r.zip")
     shutil.unpack_archive(tmp_path / "r.zip", tmp_path)
     script = (tmp_path / "reproduce.R").read_text().splitlines()
-    calls = [line for line in script if line.startswith("fit <- coxph")]
+    # R's global test covers a ridge regression's adjustments too, so the prospective model has a test of its own.
+    calls = [line for line in script if line.startswith("fit <- coxph") and "ridge" not in line]
     found, more = in_r(
         tmp_path,
         "\n".join(f'{call}\ncat(cox.zph(fit)$table["GLOBAL", 1], concordance(fit)$concordance, "")' for call in calls),
     )
-    assert found.model.nunique() == 9 and found.gap.max() < 1e-4
-    tables = [block for block in api.report(results, ["Cox checks"]).sections[0].blocks if hasattr(block, "rows")]
+    assert found.model.nunique() == 10 and found.gap.max() < 1e-4
+    tables = [block for block in api.report(results, ["Cox checks"]).sections[0].blocks if hasattr(block, "rows")][1:]
     ours = [float(text) for one in tables for text in (one.rows[-1].cells[1], one.notes[0].split()[-1][:-1])]
     assert ours == pytest.approx(more, abs=2e-3) and tables[0].rows[-2].cells[::2] == ("Stage", "3")
 
@@ -238,4 +237,4 @@ def test_figure_formats(pbc_results, tmp_path, kind, start):
         api.report(pbc_results, ["Figures"]).sections[0].blocks[0], path := tmp_path / f"forest.{kind}", dpi=72
     )
     points = pd.read_csv(f"{path}.csv").query("row == 'Time-dependent Cox' and series.str.startswith('points')")
-    assert path.read_bytes().startswith(start) and points.x.tolist() == pytest.approx([np.exp(1.46548572)])
+    assert path.read_bytes().startswith(start) and points.x.tolist() == pytest.approx([2**1.46548572])

@@ -52,7 +52,7 @@ def test_only_the_methods_that_a_setting_touches_go_stale(saved):
     project = api.open_project(saved)
     run, spec, analysis = project.run, project.spec, project.analysis
     assert set(run.fits) - set(run.current(spec, analysis.changed(landmarks="1"))) == {"landmark"}
-    assert len(run.current(spec.changed(label={"bili": "bilirubin"}), analysis)) == 10
+    assert len(run.current(spec.changed(label={"bili": "bilirubin"}), analysis)) == 11
     assert not run.current(spec.changed(log_marker=False), analysis)
     assert not run.current(spec, analysis.changed(marker_covariates="chol"))
 

@@ -31,7 +31,10 @@ def cells_of(table, start):
     [
         (math.log(1.25), 0.158, "1.25 (0.92–1.70)"),
         (0.02, 0.002, "1.020 (1.016–1.024)"),
-        (7.7, 1.2, "2,208 (210–23,201)"),
+        (7.7, 0.5, "2,208 (829–5,884)"),
+        (2e-6, 1e-6, "1.000002 (1.000000–1.000004)"),
+        (0.0, 1.2, "too imprecise to report"),
+        (26.7, 0.5, "too imprecise to report"),
     ],
 )
 def test_ratios_in_journal_style(value, se, text):
@@ -42,12 +45,45 @@ def test_p_values_in_journal_style():
     assert [formats.p_value(p) for p in (0.0004, 0.0341, 0.369, 0.999)] == ["<0.001", "0.034", "0.37", ">0.99"]
 
 
-def test_the_finding_is_in_the_markers_units(pbc_results):
+def test_the_finding_and_the_table_share_round_differences(pbc_results):
+    finding, table, *_ = api.report(pbc_results, ["Overview"]).sections[0].blocks
+    assert re.search(r"twice the level, .* 20% a year faster and .* twice the visit.*\(prospective model", finding.text)
+    assert [words.split("\n")[1] for words in table.header[2::2]] == [
+        "per doubling",
+        "per 20% a year",
+        "per doubling of SD",
+    ]
+    assert all(cell.split()[0] in finding.text for cell in cells_of(table, "Prospective")[2::2])
     # From the stored values: 2^1.192, 1.2^7.716 and 4^0.104.
-    finding = api.report(pbc_results, ["Summary"]).sections[0].blocks[0].text
-    assert re.search(
-        r"2\.2[89] .* twice the level, 4\.0[89] .* 20% a year faster and 1\.1[56] .* twice the visit", finding
+    assert [float(cell.split()[0]) for cell in cells_of(table, "Joint")[2::2]] == pytest.approx(
+        [2.28, 4.08, 1.16], abs=0.011
     )
+    per_unit = api.report(pbc_results, ["Methods compared"], per="unit").sections[0].blocks[0]
+    assert cells_of(per_unit, "Time-dependent Cox")[2] == "4.33 (3.60–5.21)"
+
+
+def all_text(results):
+    return api.as_text(api.report(results, ["Overview", "Summary", "Full models"]))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e7])
+def test_no_unit_makes_a_default_ratio_unreadable(unit):
+    data = simulated(subjects=300, event_rate=0.4)
+    plain, scaled = (
+        api.fit(rows, **PLAIN, adjust="x") for rows in (data, data.assign(y=data.y * unit, x=data.x * unit))
+    )
+    ratios = [re.findall(r"\S+ \(\S+–\S+\)", all_text(results)) for results in (plain, scaled)]
+    assert len(ratios[0]) > 60 and ratios[0] == ratios[1]
+
+
+def test_an_imprecise_ratio_has_a_reason_and_is_never_the_finding():
+    results = api.fit(simulated(seed=3, subjects=12, event_rate=0.4), **PLAIN, adjust="x")
+    text, frame = " ".join(all_text(results).split()), api.to_frame(results)
+    assert "too imprecise to report, because there are only" in text and not re.search("∞|×10", text)
+    vague = frame[frame.note.fillna("").str.startswith("too imprecise")]
+    assert len(vague) and vague.estimate.notna().all()
+    for lower, upper in re.findall(r"([\d.,]+)–([\d.,]+)\)", text):
+        assert float(upper.replace(",", "")) < 110 * float(lower.replace(",", ""))
 
 
 def test_the_naive_method_is_never_the_finding(pbc):
@@ -83,7 +119,7 @@ def test_the_workbook(pbc_results, pbc_file, tmp_path):
         *("Summary", "Flow", "Methods compared", "Full models", "Joint model", "Cox checks"),
         *("Description", "Figures", "Estimates", "Settings"),
     ]
-    assert "4.33 (3.60–5.21)" in texts(book["Methods compared"])
+    assert "2.76 (2.43–3.14)" in texts(book["Methods compared"])
     assert not any(re.search(r"\b(nan|inf|None)\b", text) for sheet in book for text in texts(sheet))
     assert all(sheet.sheet_properties.pageSetUpPr.fitToPage for sheet in book)
     assert all(len(sheet.column_dimensions) > 1 for sheet in book)
@@ -91,7 +127,7 @@ def test_the_workbook(pbc_results, pbc_file, tmp_path):
         1.46548572
     )
     assert api.example("pbcseq").digest in texts(book["Settings"])
-    assert len([name for name in zipfile.ZipFile(path).namelist() if name.endswith(".png")]) == 9
+    assert len([name for name in zipfile.ZipFile(path).namelist() if name.endswith(".png")]) == 10
 
 
 def test_person_level_data_only_on_request_and_text_stays_text(tmp_path):
@@ -109,7 +145,7 @@ def test_person_level_data_only_on_request_and_text_stays_text(tmp_path):
 
 def test_a_report_of_failed_fits(tmp_path):
     api.export(api.fit(simulated(subjects=20).assign(y=1), **PLAIN), path := tmp_path / "report.xlsx")
-    assert texts(openpyxl.load_workbook(path)["Methods compared"]).count("not estimable") == 20
+    assert texts(openpyxl.load_workbook(path)["Methods compared"]).count("not estimable") == 23
 
 
 @pytest.mark.parametrize(
@@ -131,7 +167,7 @@ def test_the_command_line_prints_and_writes(longsurv, pbc_file, tmp_path):
         "fit", pbc_file, *flags(PBC), "--methods", "tdcm,naive", "--out", out := tmp_path / "o.csv"
     )
     row = pd.read_csv(out).set_index(["method", "term"]).loc["tdcm", "current"]
-    assert code == 0 and "4.33 (3.60–5.21)" in printed and "Joint" not in printed
+    assert code == 0 and "2.76 (2.43–3.14)" in printed and "Joint" not in printed
     assert (row.estimate, row.lower, row.subjects, row.events) == pytest.approx((1.465486, 1.280941, 312, 140))
 
 
@@ -159,18 +195,20 @@ def test_a_question_names_its_flag(longsurv, tmp_path):
 def test_each_example_runs_as_printed(longsurv, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     code, printed = longsurv(*shlex.split(longsurv("example", name)[1].split("it: longsurv ")[1]))
-    assert code == 0 and "not estimable" not in printed and ("simulated" in printed) == (name != "pbcseq")
+    assert code == 0 and ("simulated" in printed) == (name != "pbcseq")
+    # Ngwa's generator gives everyone the same variance.
+    assert ("do not differ in variability" in printed) == ("not estimable" in printed) == (name == "framingham-like")
 
 
 def test_the_headline_tests_entangled_terms_together(pbc_results):
     def headline(covariance):
         fit = replace(
-            pbc_results["joint"],
-            estimates=tuple(Estimate.wald(Term(term), 0.5, 1.0) for term in ("level", "slope", "variability")),
-            covariance=np.array([[1, 0, covariance], [0, 1, 0], [covariance, 0, 1]]),
+            pbc_results["prospective"],
+            estimates=tuple(Estimate.wald(Term(term), 0.25, 0.5) for term in ("level", "slope", "variability")),
+            covariance=np.array([[1, 0, covariance], [0, 1, 0], [covariance, 0, 1]]) / 4,
             parameters={"correlation": tuple(Estimate(Term(""), value) for value in (0.1, 0.85, 0.2))},
         )
-        return api.report(replace(pbc_results, fits={"joint": fit}), ["Overview"]).sections[0].blocks[0].text
+        return api.report(replace(pbc_results, fits={"prospective": fit}), ["Overview"]).sections[0].blocks[0].text
 
     # The chi-square is 2 * 0.5² / (1 - 0.9) = 5, and on 2 degrees of freedom P is exp(-5 / 2).
     assert "Level and variability are correlated (0.85)" in headline(-0.9)

@@ -35,5 +35,5 @@ def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, t
     engine.submit("unsendable", lambda: None, on_end=(ends := []).append)
     user.wait()
     user.click(page.run_button)
-    assert len(ends) == 1 and len(user.document.project.run.fits) == 10
+    assert len(ends) == 1 and len(user.document.project.run.fits) == 11
     user.faults.clear()

@@ -38,7 +38,7 @@ def name_of(widget):
 
 
 def tab_to(user, name):
-    for _ in range(60):
+    for _ in range(80):
         if name_of(QApplication.focusWidget()).startswith(name):
             return
         press(user, Qt.Key_Tab)
@@ -115,5 +115,5 @@ def test_every_page_and_tab_of_a_format_1_project(user):
     press(user, Qt.Key_Down)
     press(user, Qt.Key_Right, modifier=Qt.ShiftModifier)
     press(user, Qt.Key_C, modifier=Qt.ControlModifier)
-    user.qtbot.waitUntil(lambda: QGuiApplication.clipboard().text() == "Joint model\t140 / 312\n")
+    user.qtbot.waitUntil(lambda: QGuiApplication.clipboard().text() == "Joint model ᵃ\t140 / 312\n")
     QGuiApplication.clipboard().clear()

@@ -1,3 +1,4 @@
+import openpyxl
 import psutil
 
 from longsurv import api
@@ -34,4 +35,21 @@ def test_one_button_checks_the_methods_on_my_study(user):
     user.workspace.show_page("Simulation lab")
     user.set(user.workspace.lab.options.fields["replicates"], "4")
     user.click(user.workspace.lab.check_button)
-    assert len(user.shown("Summary")[1].rows) == 10
+    assert len(user.shown("Summary")[1].rows) == 11
+
+
+def test_one_click_runs_a_placebo_test_and_puts_it_in_the_report(user, tmp_path):
+    page = user.open_example()
+    user.set(page.options.fields["lag"], "0")
+    user.click(page.run_button)
+    page.placebo_button.click()
+    user.qtbot.waitUntil(lambda: "Placebo test" in page.sections(), timeout=120_000)
+    page.cancel_button.click()
+    user.wait()
+    assert page.results.view.blocks[1].rows[0].cells[0] == "Prospective model"
+    user.export(page.export_button, path := tmp_path / "report.xlsx")
+    assert "Placebo test" in openpyxl.load_workbook(path).sheetnames
+    # It was a test of other settings than these.
+    user.set(page.options.fields["lag"], "1")
+    user.click(page.run_button)
+    assert "Placebo test" not in page.sections()

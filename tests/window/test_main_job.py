@@ -38,7 +38,7 @@ def test_from_the_wizard_to_the_workbook(user, warm_up, pbc, tmp_path):
     assert page.options.fields["landmarks"].placeholderText() == "2, 3, 4, 5, 6, 7"
     user.click(page.run_button)
     table = user.shown("Overview")[1]
-    assert sum(row.style != "heading" for row in table.rows) == 10
+    assert sum(row.style != "heading" for row in table.rows) == 11
     press(user, page, "Copy")
     user.qtbot.waitUntil(lambda: bool(QGuiApplication.clipboard().text()))
     assert "Time-dependent Cox\t140 / 312\t4.33 (3.60–5.21)" in QGuiApplication.clipboard().text()
@@ -81,7 +81,7 @@ def test_cancel_ends_the_work_and_a_crash_loses_nothing(user):
     user.wait()
     assert "stopped unexpectedly" in page.problem.text()
     user.click(page.run_button)
-    assert len(user.document.project.run.fits) == 10
+    assert len(user.document.project.run.fits) == 11
 
 
 def test_the_wizard_asks_about_an_ambiguous_file_and_text_stays_text(user, tmp_path):

@@ -21,7 +21,7 @@ def test_quick_results_stay_usable_while_sampling_and_cancel_leaves_nothing(user
     page.run_button.click()
     user.qtbot.waitUntil(lambda: "chains at" in page.status.text(), timeout=240_000)
     page.results.show_tab("Full models")
-    user.qtbot.waitUntil(lambda: len(page.results.view.blocks) == 10, timeout=20_000)
+    user.qtbot.waitUntil(lambda: len(page.results.view.blocks) == 11, timeout=20_000)
     worker = user.window.engine._worker
     processes = [psutil.Process(worker.process.pid), *psutil.Process(worker.process.pid).children(recursive=True)]
     assert page.running
@@ -29,7 +29,7 @@ def test_quick_results_stay_usable_while_sampling_and_cancel_leaves_nothing(user
     user.wait()
     worker.wait()
     assert not [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
-    assert not Path(worker._scratch).exists() and len(user.document.project.run.fits) == 10
+    assert not Path(worker._scratch).exists() and len(user.document.project.run.fits) == 11
 
 
 def test_a_bayesian_fit_is_shown_and_saved(user, tmp_path):

@@ -22,6 +22,7 @@ from longsurv.model.fit import Message, Summaries, Term
 from longsurv.model.methods import SUMMARY_TERMS
 
 _FEWEST_LINES = 5
+TOO_FEW_TIMES = "There are too few different visit times for this spline. Give it fewer degrees of freedom."
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def model_of(cohort: Cohort, analysis: Analysis, lines: Lines, with_event: bool)
     designs = _designs(cohort, analysis)
     problem = Problem(people_of(cohort, analysis, lines, designs), form)
     if len(problem.scale.knots) <= form.spline_df:
-        raise NotEstimable("There are too few different visit times for this spline. Give it fewer degrees of freedom.")
+        raise NotEstimable(TOO_FEW_TIMES)
     redundant = [
         text
         for own, x in zip(designs, problem.marker, strict=False)

@@ -1,9 +1,10 @@
 """Stage one of the prospective model on a cohort: what it found, in words, and what it says of anyone's past."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from longsurv.data.lines import Lines
 from longsurv.engines.joint.problem import Problem
 from longsurv.engines.joint.solution import Parameters, parameters_at
 from longsurv.engines.prospective.adjustments import Past
@@ -11,7 +12,7 @@ from longsurv.engines.prospective.marker import MarkerModel
 from longsurv.engines.prospective.stage_one import StageOne, fit_stage_one
 from longsurv.estimators.base import hardly_varies
 from longsurv.estimators.joint import natural_parameters
-from longsurv.estimators.joint_model import Model, model_of, people_of, whole_lines
+from longsurv.estimators.joint_model import TOO_FEW_TIMES, Model, model_of, people_of, whole_lines
 from longsurv.kernels.visits import running_lines
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
@@ -43,23 +44,29 @@ class MarkerCourse:
 
     @classmethod
     def of(cls, cohort: Cohort, analysis: Analysis) -> "MarkerCourse":
-        lines, absent = whole_lines(cohort, analysis), {}
+        lines = whole_lines(cohort, analysis)
+        reason = None if analysis.constant_variance else hardly_varies(lines)
+        if reason is None:
+            course = cls._fitted(cohort, analysis, lines, analysis.constant_variance)
+            if (reason := course.absent.get("variability")) is None:
+                return course
+        # A variability that is not there leaves its correlations undetermined, which would spoil level and slope.
+        course = cls._fitted(cohort, analysis, lines, constant_variance=True)
+        return replace(course, absent=course.absent | {"variability": reason})
+
+    @classmethod
+    def _fitted(cls, cohort: Cohort, analysis: Analysis, lines: Lines, constant_variance: bool) -> "MarkerCourse":
         # The curve belongs to the marker's model here, so the joint model's problem has none.
-        straight = analysis.model_copy(update={"spline_df": None})
-        if not analysis.constant_variance and (flat := hardly_varies(lines)):
-            straight, absent = straight.model_copy(update={"constant_variance": True}), {"variability": flat}
-        model = model_of(cohort, straight, lines, with_event=False)
+        form = analysis.model_copy(update={"spline_df": None, "constant_variance": constant_variance})
+        model = model_of(cohort, form, lines, with_event=False)
         marker = MarkerModel(model.problem, _rounding(cohort, analysis), analysis.spline_df or _CURVE_DF)
         if analysis.spline_df and len(marker.places["curve"]) < analysis.spline_df - 1:
-            raise NotEstimable(
-                "There are too few different visit times for this spline. Give it fewer degrees of freedom."
-            )
+            raise NotEstimable(TOO_FEW_TIMES)
         one = fit_stage_one(marker, ["curve"] if analysis.spline_df else [])
         free = np.flatnonzero(model.problem.layout.free)
         theta = one.theta[: model.problem.layout.size]
         parameters = parameters_at(theta, one.covariance[np.ix_(free, free)], model.problem)
-        absent |= _without_differences(straight, parameters, drifts="wander" in one.traits)
-        return cls(analysis, model, one, parameters, absent)
+        return cls(analysis, model, one, parameters, _without_differences(form, parameters, "wander" in one.traits))
 
     @property
     def terms(self) -> tuple[str, ...]:

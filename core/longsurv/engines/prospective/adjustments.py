@@ -86,6 +86,10 @@ class Adjustments:
         """The precision of a weak prior on the coefficient of slope, for where the data say little of it."""
         return (self.level.sd / self.time_sd / _PRIOR_SD_OF_SLOPE) ** 2
 
+    def _time_weight(self, time: Floats) -> Floats:
+        """The coefficient of slope by time can be as large as that of level, so its column is scaled up to match."""
+        return 2 * (time - self.mean_time) / self.level.sd
+
     def columns(self, past: Past) -> dict[str, Floats]:
         latest_rank, mean_rank = self.latest.normal_score(past.latest), self.mean.normal_score(past.mean)
         return {
@@ -97,7 +101,7 @@ class Adjustments:
             "rank of mean so far, squared": mean_rank**2 / 3,
             "rank of level, squared": self.level.normal_score(past.level) ** 2 / 3,
             # With this, a hazard that follows the level at any fixed time is a special case.
-            SLOPE_BY_TIME: (past.slope - self.mean_slope) * (past.time - self.mean_time) / self.level.sd,
+            SLOPE_BY_TIME: (past.slope - self.mean_slope) * self._time_weight(past.time),
             # People who are ill may be seen more often, and their variability is then shrunk less.
             "log number of visits": np.log(past.visits),
         }
@@ -109,6 +113,6 @@ class Adjustments:
         """
         coefficients = np.empty((3, len(time)))
         coefficients[0] = beta["level"] - beta[LATEST] / self.latest.sd - beta[MEAN] / self.mean.sd
-        coefficients[1] = beta.get("slope", 0.0) + beta[SLOPE_BY_TIME] * (time - self.mean_time) / self.level.sd
+        coefficients[1] = beta.get("slope", 0.0) + beta[SLOPE_BY_TIME] * self._time_weight(time)
         coefficients[2] = beta.get("variability", 0.0)
         return coefficients

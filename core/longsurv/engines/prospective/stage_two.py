@@ -2,11 +2,12 @@
 
 If the log hazard is g'b, with b the person's true level, slope and variability, the hazard given only their past is
 
-    E[exp(g'b) | the past, alive now] = exp(g'm + v / 2) / (1 + (exp(v) - 1) H)
+    E[exp(g'b) | the past, alive now] = exp(g'm + v / 2 - W(v H))
 
-where m is the posterior mean of b, v is the posterior variance of g'b, and H is the hazard that someone with this past
-would have accumulated since entry. The denominator is exact for a gamma frailty. A first fit ignores v, and gives the
-g and H for the rest; a second fit has that rest as an offset.
+to second order. Here m is the posterior mean of b, v is the posterior variance of g'b, H is the hazard that someone
+with this past would have accumulated since entry, and W is Lambert's function. The term v / 2 says that uncertainty
+raises the mean hazard, and the term W that those who have survived are the sturdier of their kind. A first fit ignores
+both, and gives g and H; a second fit has the two terms as an offset.
 """
 
 from dataclasses import dataclass, replace
@@ -87,6 +88,12 @@ class FirstFit:
         return float(departure[model.deaths].sum() / np.sqrt(variance)) if variance > 0 else 0.0
 
 
+def _lambert_w(x: Floats) -> Floats:
+    """Returns Winitzki's approximation, which is within 2% for x >= 0."""
+    log = np.log1p(x)
+    return np.asarray(log * (1 - np.log1p(log) / (2 + log)))
+
+
 def _accumulated_hazard(model: CoxModel, person: Ints, beta: Floats) -> Floats:
     """Returns H for each of the model's rows, whose people are `person`, at these standardised coefficients."""
     baseline = np.append(0.0, model.baseline(beta))
@@ -129,7 +136,7 @@ class _SecondFit:
         v = np.minimum(variance[self._visit], _MOST_VARIANCE)
         with np.errstate(over="ignore"):
             accumulated = np.minimum(_accumulated_hazard(self._model, self._person, beta), 100)
-        return np.asarray(v / 2 - np.log1p(np.expm1(v) * accumulated))
+        return np.asarray(v / 2 - _lambert_w(v * accumulated))
 
     def _offset_and_derivative(self, direction: Floats) -> tuple[Floats, Floats]:
         """Returns the offset from the first fit, and its derivative as that fit's coefficients move in a direction."""
@@ -176,7 +183,8 @@ class _SecondFit:
         to_reported[: trend.shape[1]] += trend.T
         to_reported /= sd
         by_score = to_reported @ through_offset @ model.inverse
-        by_stage_one = by_score @ self._response_to_stage_one()
+        # An error in stage one's scale changes g and the posterior variances in opposite ways, and so spares the offset.
+        by_stage_one = to_reported @ model.inverse @ self._response_to_stage_one()
         covariance = by_score @ (to_reported @ through_offset).T + by_stage_one @ one.covariance @ by_stage_one.T
 
         influence = None
