@@ -183,7 +183,7 @@ class _SecondFit:
         to_reported[: trend.shape[1]] += trend.T
         to_reported /= sd
         by_score = to_reported @ through_offset @ model.inverse
-        # An error in stage one's scale changes g and the posterior variances in opposite ways, and so spares the offset.
+        # An error in stage one's scale moves g and the posterior variances in opposite ways, and spares the offset.
         by_stage_one = to_reported @ model.inverse @ self._response_to_stage_one()
         covariance = by_score @ (to_reported @ through_offset).T + by_stage_one @ one.covariance @ by_stage_one.T
 
