@@ -75,7 +75,7 @@ def test_the_joint_model_page_runs_the_check(ageing):
     )
     assert "(prospective model)" in headline(fooled, "Model")
     assert "scatter grows with time" in api.report(fooled, ["Models compared"]).sections[0].blocks[0].text
-    assert "(joint model)" in headline(sound, "Model") and "which agrees with it" in headline(sound, "Model")
+    assert "(joint model)" in headline(sound, "Model") and "not clearly different" in headline(sound, "Model")
     assert "Prospective model" in sound.run.accuracy.models
     unchecked = replace(
         sound.run, prospective=None, fits={n: replace(f, agreement=None) for n, f in sound.run.fits.items()}
@@ -110,7 +110,7 @@ def test_the_placebo_test_catches_the_joint_model_and_goes_into_the_report(longs
         "--project",
         path,
         "--replicates",
-        30,
+        50,
         "--methods",
         "prospective,joint",
         "--workers",

@@ -119,10 +119,13 @@ def test_the_truth_is_recovered_in_worlds_that_fool_the_joint_model(name):
 
 
 def test_a_large_effect_is_not_attenuated_and_level_and_slope_mean_what_they_say():
-    (results,) = in_world("current", 1.0, [0], people=20_000)
-    for term, truth in {"level": 0.6, "slope": 0.0, "variability": 1.0}.items():
-        assert results["prospective"][term].value == pytest.approx(truth, abs=2.5 * results["prospective"][term].se)
-    assert results["prospective"]["variability"].se < 0.04
+    """The ratio for level leaves variability out, so it is the model's own only where variability has no effect."""
+    for effect, truths in ((0.0, {"level": 0.6, "slope": 0.0}), (1.0, {"variability": 1.0})):
+        (results,) = in_world("current", effect, [0], people=20_000)
+        for term, truth in truths.items():
+            estimate = results["prospective"][term]
+            assert estimate.value == pytest.approx(truth, abs=2.5 * estimate.se)
+        assert results["prospective"]["variability"].se < 0.04
 
 
 def test_each_persons_influence_is_what_leaving_them_out_does():
@@ -167,10 +170,23 @@ def test_with_no_differences_in_variability_it_says_so_and_gives_the_rest():
 def test_the_lag_is_chosen_and_can_be_set():
     data = worlds.table("terminal", 0)
     chosen, same, none = (api.fit(data, **PLAIN, methods="prospective", lag=lag) for lag in (None, 1.2, 0))
-    assert chosen["prospective"].settings["lag"] == "1.2" and "latest 1.2 years" in said(chosen["prospective"])
+    assert chosen["prospective"].settings["lag"] == "1.2" and "at least 1.2 years" in said(chosen["prospective"])
     assert numbers(same) == pytest.approx(numbers(chosen))
     assert "can bias the ratio for variability" in said(none["prospective"])
     assert api.fit(worlds.table("plain", 0), **PLAIN, methods="prospective")["prospective"].settings["lag"] == "0"
+
+
+def test_what_the_data_cannot_support_has_a_reason():
+    data = simulated()
+    assert "Shorten the lag" in said(api.fit(data, **PLAIN, methods="prospective", lag=50)["prospective"])
+    binary = api.fit(data.assign(y=data.y > 25).astype(float), **PLAIN, methods="prospective")["prospective"]
+    assert "only two values" in binary["variability"].reason and binary["level"].value > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_no_random_slope(seed):
+    fit = api.fit(simulated(seed, sd_slope=0), **PLAIN, methods="prospective", intercept_only=True)["prospective"]
+    assert fit["slope"].left_out and fit["variability"].value == pytest.approx(0.5, abs=3 * fit["variability"].se)
 
 
 def test_age_as_the_clock_is_delayed_entry_on_shifted_times():

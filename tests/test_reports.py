@@ -72,7 +72,8 @@ def test_no_unit_makes_a_default_ratio_unreadable(unit):
     plain, scaled = (
         api.fit(rows, **PLAIN, adjust="x") for rows in (data, data.assign(y=data.y * unit, x=data.x * unit))
     )
-    ratios = [re.findall(r"\S+ \(\S+–\S+\)", all_text(results)) for results in (plain, scaled)]
+    texts = [" ".join(all_text(results).split()) for results in (plain, scaled)]
+    ratios = [re.findall(r"\S+ \(\S+–\S+\)", text) for text in texts]
     assert len(ratios[0]) > 60 and ratios[0] == ratios[1]
 
 
@@ -211,5 +212,5 @@ def test_the_headline_tests_entangled_terms_together(pbc_results):
         return api.report(replace(pbc_results, fits={"prospective": fit}), ["Overview"]).sections[0].blocks[0].text
 
     # The chi-square is 2 * 0.5² / (1 - 0.9) = 5, and on 2 degrees of freedom P is exp(-5 / 2).
-    assert "Level and variability are correlated (0.85)" in headline(-0.9)
-    assert headline(-0.9).endswith("together, P = 0.082.") and "correlated" not in headline(-0.5)
+    assert "Level and variability go so closely together" in headline(-0.9)
+    assert headline(-0.9).endswith("together, P = 0.082.") and "closely" not in headline(-0.5)

@@ -13,6 +13,7 @@ _ORDER = (
     "install",
     "data",
     "choosing",
+    "prospective",
     "methods",
     "joint",
     "bayesian",

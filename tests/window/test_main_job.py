@@ -41,7 +41,7 @@ def test_from_the_wizard_to_the_workbook(user, warm_up, pbc, tmp_path):
     assert sum(row.style != "heading" for row in table.rows) == 11
     press(user, page, "Copy")
     user.qtbot.waitUntil(lambda: bool(QGuiApplication.clipboard().text()))
-    assert "Time-dependent Cox\t140 / 312\t4.33 (3.60–5.21)" in QGuiApplication.clipboard().text()
+    assert "Time-dependent Cox\t140 / 312\t2.76 (2.43–3.14)" in QGuiApplication.clipboard().text()
     QGuiApplication.clipboard().clear()
     assert all(user.shown(title) for title in page.sections())
     user.export(page.export_button, tmp_path / "report.xlsx")

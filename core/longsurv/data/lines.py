@@ -43,13 +43,18 @@ class Lines:
         )
 
 
+def rounding_variance(cohort: Cohort, values: Floats, resolution: float) -> Floats:
+    """Returns the variance that rounding to `resolution` adds at these values, on the scale of the model."""
+    step = resolution / np.exp(values) if cohort.log_marker else np.full(len(values), resolution)
+    return np.asarray(step**2 / 12)
+
+
 def lines_through(cohort: Cohort, visit: Ints, resolution: float) -> Lines:
     visits = cohort.visits
     sums = np.empty((6, len(visit)))
-    sums[0] = visit - visits.offsets[visits.person[visit]] + 1
+    sums[0] = visits.number[visit]
     sums[1:] = running_lines(visits.offsets, visits.time, visits.value).take(visit, axis=0).T
-    step = resolution / np.exp(sums[2]) if cohort.log_marker else resolution
-    floor = np.maximum(sums[0] - 2, 0) * step**2 / 12
+    floor = np.maximum(sums[0] - 2, 0) * rounding_variance(cohort, sums[2], resolution)
     floored = (sums[5] <= floor) & (sums[0] >= VISITS_FOR_A_LINE)
     sums[5] = np.maximum(sums[5], floor)
     return Lines(sums, floored, cohort.origin)

@@ -17,7 +17,7 @@ def in_window(cohort: Cohort, settings: Variability) -> tuple[Flags, Floats]:
     """Which visits are in the window, and when it ends for each person."""
     visits = cohort.visits
     if count := settings.first_visits:
-        inside = np.arange(len(visits.time)) - visits.offsets[visits.person] < count
+        inside = visits.number <= count
         return inside, np.maximum(visits.time[np.minimum(visits.offsets[:-1] + count - 1, last_visits(cohort))], 0)
     period = settings.window_years
     low, high = (-settings.grace, period + settings.grace) if period else (-(settings.look_back or 0), 0.0)

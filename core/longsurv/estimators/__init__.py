@@ -4,7 +4,7 @@ from longsurv.estimators import bayes, calibration, current, joint, prospective,
 from longsurv.estimators.base import Estimator
 
 ESTIMATORS: dict[str, Estimator] = {
-    "prospective": prospective.PROSPECTIVE,
+    "prospective": prospective.ESTIMATOR,
     "joint": joint.JOINT,
     "joint-bayes": bayes.JOINT,
     "rc": calibration.CALIBRATION,

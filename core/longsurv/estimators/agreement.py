@@ -11,7 +11,7 @@ from longsurv.model.methods import METHODS, PROSPECTIVE
 # Two ratios for a doubled SD differ by enough to matter when one is this many times the other. It is the usual rule
 # for whether adjusting has changed an estimate.
 _ENOUGH_TO_MATTER = 1.1
-_OTHER_CAUSE = "the marker is skewed or has outlying values, which a log or a plausible range may mend"
+_OTHER_CAUSE = "the marker’s scatter is not normal, as with skew, outliers or a ceiling, though no test here showed it"
 
 
 def _difference(fit: Fit, prospective: Fit) -> Estimate | None:
@@ -34,6 +34,8 @@ def _likely_cause(fit: Fit, prospective: Fit, analysis: Analysis) -> str:
         return f"its hazard leaves out {' and '.join(others_left_out)}, for which variability then stands in"
     if prospective.traits:
         return prospective.traits[0]
+    if analysis.lag:
+        return "it uses the latest visits, which the lag keeps from the prospective model"
     if analysis.updated:
         return "it holds the updated covariates at their baseline values"
     return _OTHER_CAUSE

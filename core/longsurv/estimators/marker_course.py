@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from longsurv.data.lines import Lines
+from longsurv.data.lines import Lines, rounding_variance
 from longsurv.engines.joint.problem import Problem
 from longsurv.engines.joint.solution import Parameters, parameters_at
 from longsurv.engines.prospective.adjustments import Past
@@ -20,6 +20,7 @@ from longsurv.model.cohort import Cohort
 from longsurv.model.errors import NotEstimable
 from longsurv.model.fit import Estimate, Message, Term
 from longsurv.model.methods import SUMMARY_TERMS
+from longsurv.model.wording import listing
 
 # Enough to follow a mean that drops within the first tenth of follow-up.
 _CURVE_DF = 6
@@ -28,9 +29,14 @@ _MOST_ERROR_OF_LOG_SD = 1 / (2 * 1.645)
 
 
 def _rounding(cohort: Cohort, analysis: Analysis) -> Floats:
-    """Returns the variance that rounding adds to each visit, on the scale of the model."""
-    values, step = cohort.visits.value, analysis.resolution or 0.0
-    return np.asarray((step / np.exp(values) if cohort.log_marker else np.full(len(values), step)) ** 2 / 12)
+    return rounding_variance(cohort, cohort.visits.value, analysis.resolution or 0.0)
+
+
+def _why_no_scatter(cohort: Cohort, lines: Lines) -> str | None:
+    values = cohort.visits.value
+    if np.isin(values, (values.min(), values.max())).all():
+        return "The marker has only two values, so its scatter follows from its level, and variability has no ratio."
+    return hardly_varies(lines)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class MarkerCourse:
     @classmethod
     def of(cls, cohort: Cohort, analysis: Analysis) -> "MarkerCourse":
         lines = whole_lines(cohort, analysis)
-        reason = None if analysis.constant_variance else hardly_varies(lines)
+        reason = None if analysis.constant_variance else _why_no_scatter(cohort, lines)
         if reason is None:
             course = cls._fitted(cohort, analysis, lines, analysis.constant_variance)
             if (reason := course.absent.get("variability")) is None:
@@ -85,7 +91,7 @@ class MarkerCourse:
         marker, visits, problem = self.one.model, cohort.visits, self.model.problem
         if visits is not problem.people.visits:
             others = Problem(people_of(cohort, self.analysis), problem.form, like=problem)
-            marker = MarkerModel(others, _rounding(cohort, self.analysis), _CURVE_DF, like=marker)
+            marker = MarkerModel(others, _rounding(cohort, self.analysis), marker)
         level, slope, variability = marker.running_means(self.one.theta)
         return Past(
             level=level,
@@ -93,12 +99,12 @@ class MarkerCourse:
             variability=variability,
             latest=visits.value,
             mean=running_lines(visits.offsets, visits.time, visits.value)[:, 1].copy(),
-            visits=np.arange(len(level)) - visits.offsets[visits.person] + 1.0,
+            visits=visits.number.astype(float),
             time=visits.time,
         )
 
     def spreads(self, past: Past) -> dict[str, float]:
-        """Returns the SD between people of the true value of each of `terms`, at a usual visit."""
+        """Returns each term's SD between people: the model's own for slope and variability, and the rows' for level."""
         visits, scale = self.model.problem.people.visits, self.model.problem.scale
         _, of_slope, of_variability = np.nan_to_num(np.exp(self.parameters.parts["log_sd"].value))
         years = np.mean(visits.time - visits.time[visits.offsets[visits.person]])
@@ -132,6 +138,9 @@ class MarkerCourse:
                 (label, unit), (place,) = labels_and_units[trait], one.model.places[trait]
                 se = np.sqrt(one.covariance[place, place])
                 traits.append(Estimate.wald(Term(label), one.theta[place] * unit, se * unit))
+        for number, place in enumerate(one.model.places["curve"] if "curve" in one.traits else [], 1):
+            value, se = scale.value_sd * np.array([one.theta[place], np.sqrt(one.covariance[place, place])])
+            traits.append(Estimate.wald(Term(f"curve in the mean, standardised term {number}"), value, se))
         return natural_parameters(self.model, self.parameters) | ({"traits": tuple(traits)} if traits else {})
 
     def messages(self) -> list[Message]:
@@ -144,7 +153,8 @@ def _without_differences(analysis: Analysis, parameters: Parameters, drifts: boo
     If paths `drift`, people differ in their level and in its change so far, whatever their lines do.
     """
     reasons = {}
-    for place, others in ((1, "level and variability"), (2, "level and slope")):
+    for place in (1, 2):
+        others = listing([SUMMARY_TERMS[other] for other in range(3) if other != place and analysis.random[other]])
         term = SUMMARY_TERMS[place]
         if not analysis.random[place] or (drifts and term == "slope"):
             continue

@@ -83,17 +83,19 @@ def _begin(node: Record, count: int, theta: Floats, time: float) -> None:
 
 @kernel
 def _observe(
-    node: Record, step: Record, count: int, gap: float, drift: float, y: float, R: tuple[float, float]
+    node: Record, step: Record, count: int, gap: float, drift: float, visit: tuple[float, float, float]
 ) -> None:
-    """Moves the state on by `gap` in time, and updates it with the value `y`. `step` keeps what the smoother needs.
+    """Moves the state on by `gap` in time, and updates it with a visit. `step` keeps what the smoother needs.
 
-    `drift` is the variance that the random walk has gained, and `R` is the visit's variance and its rounding.
+    `drift` is the variance that the random walk has gained. The visit is its y, its variance and its rounding.
     """
+    y, variance, rounding = visit
     for k in range(count):
         level = node.level[k] + gap * node.slope[k]
         P01 = node.P01[k] + gap * node.P11[k]
         P00 = node.P00[k] + gap * (node.P01[k] + P01) + drift
-        noise = R[0] * node.exp_U[k] + R[1]
+        noise = variance * node.exp_U[k] + rounding
+        # Rounding error can leave P00 just under 0.
         v, one_over_F = y - level, 1 / (abs(P00) + noise)
         K0, K1 = P00 * one_over_F, P01 * one_over_F
         node.level[k] = level + K0 * v
@@ -179,7 +181,7 @@ def running_posteriors(visits: Visits, theta: Floats, grid: Floats, coefficients
         _begin(nodes[0], count, theta, time[first])
         for j in range(first, offsets[person + 1]):
             gap = time[j] - time[max(j - 1, first)]
-            _observe(nodes[0], steps[0], count, gap, theta[WANDER] * gap, y[j], (variance[j], rounding[j]))
+            _observe(nodes[0], steps[0], count, gap, theta[WANDER] * gap, (y[j], variance[j], rounding[j]))
             if (j - first + 1) % _VISITS_PER_LOG == 0:
                 _take_logs(nodes[0], count)
             _follow_walk(nodes[0], steps[0], count, gap, theta[WANDER] * gap)
@@ -266,7 +268,7 @@ def likelihood(visits: Visits, theta: Floats, grid: Floats) -> tuple[float, Floa
         _begin(nodes[0], count, theta, time[first])
         for j in range(first, end):
             gap = time[j] - time[max(j - 1, first)]
-            _observe(nodes[0], steps[j - first], count, gap, theta[WANDER] * gap, y[j], (variance[j], rounding[j]))
+            _observe(nodes[0], steps[j - first], count, gap, theta[WANDER] * gap, (y[j], variance[j], rounding[j]))
             if (j - first + 1) % _VISITS_PER_LOG == 0:
                 _take_logs(nodes[0], count)
         peak, total = _weigh(nodes[0], count)

@@ -64,6 +64,11 @@ class Series:
     def person(self) -> Ints:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
+    @cached_property
+    def number(self) -> Ints:
+        """Each value's place among its person's, counting from 1."""
+        return np.arange(len(self.time)) - self.offsets[self.person] + 1
+
     @property
     def changes(self) -> bool:
         """Whether anyone has two different values."""

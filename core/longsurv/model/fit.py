@@ -48,6 +48,8 @@ class Estimate:
     rhat: float | None = None
     left_out: bool = False
     """By the user's choice of model."""
+    reason: str = ""
+    """Why there is no value, as a sentence, where the finding should say so."""
 
     @classmethod
     def wald(cls, term: Term, value: float, se: float) -> Self:
@@ -143,7 +145,7 @@ class Fit:
     influence: Floats | None = None
     """How far each person moves the estimate for variability. It gives the error of a difference between methods."""
     traits: tuple[str, ...] = ()
-    """Of the prospective model: the ways in which the marker departs from Gao's model, the weightiest first."""
+    """Of the prospective model: how the marker departs from Gao's model, in words. Any shift comes first."""
     agreement: Agreement | None = None
     """Of a whole-history method, once it has been checked against the prospective model."""
 

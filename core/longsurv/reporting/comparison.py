@@ -11,11 +11,12 @@ from longsurv.model.report import Colour, Figure, Row, Table
 from longsurv.model.run import Results
 from longsurv.reporting import formats, trust
 from longsurv.reporting.forest import Entry, forest_panel
+from longsurv.reporting.lab import placebo
 from longsurv.reporting.scale import Scale
 
 POSTERIOR = "Rows with Pd, the probability of direction, give exp(posterior mean) and its 95% credible interval."
 _NOT_IN_NOTES = {"marker_covariates", "hazard_covariates", "chains", "warmup", "iterations", "extend"}
-_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰ"
+_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲ"
 CURRENT_LEVEL = (
     "In the prospective model, level is a person’s true value at their latest visit, slope compares people at the same "
     "level, and variability compares people with the same of both. In the other methods, level is at the start of the "
@@ -71,7 +72,7 @@ def comparison_table(results: Results, scale: Scale) -> Table:
         rows.append(Row((heading,), "heading"))
         for fit in members:
             method, mark = METHODS[fit.method], ""
-            if caveat := trust.caveat(fit):
+            if caveat := " ".join(filter(None, [trust.caveat(fit), placebo.failure(results.placebo, fit.method)])):
                 mark = _MARKS[len(footnotes)]
                 footnotes.append(f"{mark} {caveat}")
             counts = f"{fit.events:,} / {fit.subjects:,}" if fit.subjects else ""

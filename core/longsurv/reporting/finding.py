@@ -1,6 +1,7 @@
 """The result in one sentence, in the marker's own units."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -52,36 +53,40 @@ def _entangled(fit: Fit) -> str:
         return ""
     sd = np.sqrt(np.diag(fit.covariance))
     closeness = [abs(fit.covariance[i, j]) / sd[i] / sd[j] for i, j in PAIRS]
-    closest = int(np.argmax(closeness))
-    pair, correlation = PAIRS[closest], fit.parameters["correlation"][closest].value
-    if closeness[closest] < _ENTANGLED or correlation is None:
+    pair = PAIRS[int(np.argmax(closeness))]
+    if max(closeness) < _ENTANGLED:
         return ""
     both = np.array(values, float)[list(pair)]
     p = formats.chi_square_p(both @ np.linalg.solve(fit.covariance[np.ix_(pair, pair)], both), 2)
     names = " and ".join(SUMMARY_TERMS[place] for place in pair).capitalize()
     return (
-        f" {names} are correlated ({formats.fixed(correlation, 2)}), so their ratios are hard to tell apart; "
-        f"for the two together, {formats.p_statement(p)}."
+        f"{names} go so closely together that their ratios are hard to tell apart; for the two together, "
+        f"{formats.p_statement(p)}."
     )
 
 
-def _about_variability(fit: Fit, results: Results, scale: Scale) -> str:
-    """Returns a sentence on why the finding has no ratio for variability, or on what vouches for the one it has."""
-    if "variability" not in METHODS[fit.method].terms or fit["variability"].left_out:
+def _why_missing(fit: Fit, term: str, results: Results, scale: Scale) -> str:
+    """Returns a sentence on why the finding has no ratio for a term."""
+    if fit[term].left_out:
         return ""
-    prospective = results.fits.get(PROSPECTIVE)
-    if trust.is_unchecked(fit):
-        lack = "was not run" if prospective is None else "gave no usable ratio for it"
-        return f" There is no finding about variability, because the prospective model, which must check it, {lack}."
-    if fit["variability"].value is None:
-        reasons = (message.text for message in fit.messages if message.level == "error")
-        return " " + next((text for text in reasons if "variability" in text), "Variability gave no ratio.")
-    if scale.why_no_ratio(fit["variability"]):
-        return f" The ratio for variability is {formats.TOO_IMPRECISE}."
-    if fit.agreement and prospective:
-        ratio = formats.ratio(prospective["variability"], scale.in_finding("variability"), DOUBLED_SD)
-        return f"{_entangled(fit)} For variability the prospective model gives {ratio}, which agrees with it."
-    return _entangled(fit)
+    if fit[term].value is None:
+        return fit[term].reason or f"There is no ratio for {term}; the messages say why."
+    if term == "variability" and trust.is_unchecked(fit):
+        lack = "gave no usable ratio for it" if PROSPECTIVE in results.fits else "was not run"
+        return f"There is no finding about variability, because the prospective model, which must check it, {lack}."
+    return f"The ratio for {term} is {formats.TOO_IMPRECISE}."
+
+
+def _remarks(fit: Fit, results: Results, scale: Scale) -> Iterator[str]:
+    """Yields the sentences that follow the finding's ratios."""
+    reported = _reportable(fit, scale)
+    missing = [term for term in METHODS[fit.method].terms if term not in reported]
+    yield from (_why_missing(fit, term, results, scale) for term in missing)
+    if not missing:
+        yield _entangled(fit)
+    if fit.agreement and "variability" in reported:
+        ratio = formats.ratio(results[PROSPECTIVE]["variability"], scale.in_finding("variability"), DOUBLED_SD)
+        yield f"For variability, report the prospective model’s {ratio}; the two are not clearly different."
 
 
 def _why_no_finding(results: Results, scale: Scale) -> str:
@@ -107,10 +112,10 @@ def finding(results: Results, scale: Scale, preferred: str | None = None) -> str
         ratio, lower, upper = formats.ratio_parts(fit[term], scale.in_finding(term))
         kind = "" if clauses else "95% CrI " if fit[term].direction else "95% CI "
         clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {_contrast(cohort, meant, scale.in_finding(term))}")
-    name = method.title if method.bayesian else method.title[0].lower() + method.title[1:]
+    name = formats.in_sentence(method.title)
     if fit.settings.get("lag", "0") != "0":
         name += f", with a lag of {fit.settings['lag']} years"
     sentence = (
         f"For {cohort.marker.label}, the {method.ratio} ratio of {cohort.outcome} was {listing(clauses)} ({name})."
     )
-    return sentence + _about_variability(fit, results, scale)
+    return " ".join(filter(None, [sentence, *_remarks(fit, results, scale)]))

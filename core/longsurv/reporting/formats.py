@@ -9,6 +9,7 @@ from longsurv.model.fit import Estimate, Term
 NOT_ESTIMABLE = "not estimable"
 TOO_IMPRECISE = "too imprecise to report"
 _MOST_DECIMALS = 9
+_LARGEST_LOG = 690
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -62,7 +63,7 @@ def evidence(estimate: Estimate) -> str:
 
 
 def _ratio(log_ratio: float, decimals: int) -> str:
-    if abs(log_ratio) > 690:
+    if abs(log_ratio) > _LARGEST_LOG:
         return "∞" if log_ratio > 0 else "0"
     ratio = math.exp(log_ratio)
     return f"{ratio:.{decimals}f}" if 0.01 <= ratio < 100 else significant(ratio, 3 if ratio > 1 else 2)
@@ -89,7 +90,11 @@ def why_no_ratio(estimate: Estimate, usual: float = 1.0) -> str:
 
 def ratio(estimate: Estimate, increment: float = 1.0, usual: float = 1.0) -> str:
     """Returns the ratio per `increment` with its interval, if the ratio for a `usual` difference means anything."""
-    return why_no_ratio(estimate, usual) or "{} ({}–{})".format(*ratio_parts(estimate, increment))
+    if reason := why_no_ratio(estimate, usual):
+        return reason
+    if max(estimate.upper or 0, -(estimate.lower or 0)) * increment > _LARGEST_LOG:
+        return "too far from 1 to write in this unit"
+    return "{} ({}–{})".format(*ratio_parts(estimate, increment))
 
 
 def plain(number: float | None) -> str:
@@ -112,6 +117,11 @@ def mean_and_sd(mean: float, sd: float, size: float = 0.0) -> str:
 def capital(text: str) -> str:
     """Only an ordinary word is capitalised: eGFR and hs-CRP stay as they are."""
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
+
+
+def in_sentence(title: str) -> str:
+    """Returns a method's title as it is written within a sentence."""
+    return title if title.startswith("Bayesian") else title[0].lower() + title[1:]
 
 
 def marker_label(cohort: Cohort) -> str:

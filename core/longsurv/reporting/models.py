@@ -16,7 +16,7 @@ THROUGH_THE_MARKER = (
 )
 _ABOUT_PROSPECTIVE = (
     "Each person’s true level, slope and variability are estimated anew at each visit, from their visits so far. "
-    "Level and slope are adjusted for each other. Variability is adjusted for both, and for the latest value, the mean "
+    "Slope is adjusted for level. Variability is adjusted for both, and for the latest value, the mean "
     "so far and the number of visits. The standard errors allow for the estimation of the marker’s model."
 )
 _PARTS = {

@@ -130,7 +130,7 @@ class Scale:
 
     def note(self) -> str:
         if self.presentation.per == "sd":
-            return "Each SD is between people, of the values that the method itself uses; see its full model."
+            return "Each SD is between people, as the method itself estimates it; see its full model."
         if self.presentation.per == "round" and not self.chosen("variability"):
             return "Variability is the SD of a person’s values from visit to visit."
         return "Doubling a person’s SD adds 1.39 to the log variance."

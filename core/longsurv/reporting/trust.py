@@ -42,7 +42,9 @@ def caveat(fit: Fit) -> str:
     if fit.method not in METHODS:
         return ""
     unchecked = "Its ratio for variability has not been checked against the prospective model’s, and may be biased."
-    remarks = why_set_aside(fit), unchecked if is_unchecked(fit) else "", METHODS[fit.method].caveat
+    lag = fit.settings.get("lag", "0")
+    lagged = f"It uses only visits at least {lag} years before a person’s latest." if lag != "0" else ""
+    remarks = lagged, why_set_aside(fit), unchecked if is_unchecked(fit) else "", METHODS[fit.method].caveat
     return " ".join(filter(None, remarks))
 
 
@@ -57,8 +59,9 @@ def imprecision(fit: Fit, scale: Scale) -> Iterator[Message]:
     ):
         if names:
             reason = f"there are only {fit.events} events" if fit.events < _FEW_EVENTS else cause
+            subject = f"The ratio for {names[0]} is" if len(names) == 1 else f"The ratios for {listing(names)} are"
             yield Message(
-                f"The ratio for {listing(names)} is {formats.TOO_IMPRECISE}, because {reason}. The 95% interval would "
+                f"{subject} {formats.TOO_IMPRECISE}, because {reason}. A 95% interval would "
                 f"be over {WIDEST_INTERVAL}-fold wide, or reach past any plausible ratio.",
                 "warning",
             )

@@ -87,12 +87,17 @@ class Adjustments:
         return (self.level.sd / self.time_sd / _PRIOR_SD_OF_SLOPE) ** 2
 
     def _time_weight(self, time: Floats) -> Floats:
-        """The coefficient of slope by time can be as large as that of level, so its column is scaled up to match."""
+        """The coefficient of slope by time can be as large as that of level, so its column is doubled to match."""
         return 2 * (time - self.mean_time) / self.level.sd
 
-    def columns(self, past: Past) -> dict[str, Floats]:
+    def columns(self, past: Past, has_slope: bool) -> dict[str, Floats]:
+        """Returns the adjustments by name.
+
+        Each is a departure from what the model already has, so that a coefficient of 0 is the natural guess: a value
+        less the level, and its normal score less its standard score. A square is divided by 3, to span what they do.
+        """
         latest_rank, mean_rank = self.latest.normal_score(past.latest), self.mean.normal_score(past.mean)
-        return {
+        columns = {
             LATEST: (past.latest - past.level) / self.latest.sd,
             "rank of latest value": latest_rank - self.latest.standard_score(past.latest),
             "rank of latest value, squared": latest_rank**2 / 3,
@@ -100,11 +105,13 @@ class Adjustments:
             "rank of mean so far": mean_rank - self.mean.standard_score(past.mean),
             "rank of mean so far, squared": mean_rank**2 / 3,
             "rank of level, squared": self.level.normal_score(past.level) ** 2 / 3,
-            # With this, a hazard that follows the level at any fixed time is a special case.
-            SLOPE_BY_TIME: (past.slope - self.mean_slope) * self._time_weight(past.time),
             # People who are ill may be seen more often, and their variability is then shrunk less.
             "log number of visits": np.log(past.visits),
         }
+        if has_slope:
+            # With this, a hazard that follows the level at any fixed time is a special case.
+            columns[SLOPE_BY_TIME] = (past.slope - self.mean_slope) * self._time_weight(past.time)
+        return columns
 
     def true_value_coefficients(self, beta: dict[str, float], time: Floats) -> Floats:
         """Returns the log hazard's derivatives by level, slope and variability, with the measured values held fixed.
@@ -113,6 +120,6 @@ class Adjustments:
         """
         coefficients = np.empty((3, len(time)))
         coefficients[0] = beta["level"] - beta[LATEST] / self.latest.sd - beta[MEAN] / self.mean.sd
-        coefficients[1] = beta.get("slope", 0.0) + beta[SLOPE_BY_TIME] * self._time_weight(time)
+        coefficients[1] = beta.get("slope", 0.0) + beta.get(SLOPE_BY_TIME, 0.0) * self._time_weight(time)
         coefficients[2] = beta.get("variability", 0.0)
         return coefficients

@@ -5,6 +5,7 @@ on. `kernels.kalman` has the equations. The marker and time are standardised as 
 """
 
 import copy
+import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
@@ -144,7 +145,7 @@ class _Block:
 
     def split(self) -> list["_Block"]:
         """Returns the same people in blocks of about equal work, of which there are two at least if that pays."""
-        count = max(-(-len(self.time) // _VISITS_PER_BLOCK), 2 if len(self.time) > _VISITS_WORTH_THREADS else 1)
+        count = max(math.ceil(len(self.time) / _VISITS_PER_BLOCK), 2 if len(self.time) > _VISITS_WORTH_THREADS else 1)
         edges = np.unique(np.searchsorted(self.offsets, np.linspace(0, len(self.time), count + 1)))
         return [self.take(np.arange(low, high)) for low, high in pairwise(edges)] if count > 1 else [self]
 
@@ -160,17 +161,23 @@ class MarkerModel:
     `places` has each trait's places in it. The random walk's parameter is its variance per unit of time.
     """
 
-    def __init__(self, problem: Problem, rounding: Floats, curve_df: int, like: "MarkerModel | None" = None) -> None:
+    def __init__(self, problem: Problem, rounding: Floats, curve: "int | MarkerModel") -> None:
         """`rounding` is each visit's variance from rounding, in the marker's units.
 
-        With `like`, these are other people under that model's curve and grid, and `problem` is on its scale.
+        `curve` is the degrees of freedom of the mean's spline. For other people under a fitted model's curve and grid,
+        it is that model, and `problem` is on its scale.
         """
         self.problem, visits, scale, layout = problem, problem.people.visits, problem.scale, problem.layout
-        spline, curve = (like._curve, like._curve.basis(visits.time)) if like else _Curve.of(problem, curve_df)
-        self._curve: _Curve = spline
-        self._grid: Floats = like._grid if like else _grid(visits.counts)
+        self._curve: _Curve
+        self._grid: Floats
+        if isinstance(curve, MarkerModel):
+            self._curve, self._grid = curve._curve, curve._grid
+            basis = self._curve.basis(visits.time)
+        else:
+            self._curve, basis = _Curve.of(problem, curve)
+            self._grid = _grid(visits.counts)
         first = layout.size
-        self.size = first + 3 + len(curve)
+        self.size = first + 3 + len(basis)
         self.places: dict[Trait, Ints] = {
             "wander": np.array([first]),
             "trend": np.array([first + 1]),
@@ -181,17 +188,16 @@ class MarkerModel:
         self._units = np.array([[scale.value_sd], [scale.value_sd / scale.time_sd], [1.0]])
 
         time, ones = scale.time(visits.time), np.ones(len(problem))
-        visit_number = np.arange(len(time)) - visits.offsets[visits.person] + 1
         of_level, of_slope, of_variance = (covariates.values for covariates in problem.marker)
         level_places, slope_places, variance_places = (np.arange(self.size)[part] for part in layout.marker)
         mean = _Columns(
-            of_visit=np.vstack([time, of_slope[:, visits.person] * time, curve]),
+            of_visit=np.vstack([time, of_slope[:, visits.person] * time, basis]),
             of_visit_places=np.concatenate([[joint.SLOPE], slope_places, self.places["curve"]]),
             of_person=np.vstack([ones, of_level]),
             of_person_places=np.append(joint.LEVEL, level_places),
         )
         log_variance = _Columns(
-            of_visit=np.vstack([time, 1 / visit_number]),
+            of_visit=np.vstack([time, 1 / visits.number]),
             of_visit_places=np.append(self.places["trend"], self.places["settling"]),
             of_person=np.vstack([ones, of_variance]),
             of_person_places=np.append(joint.LOG_VARIANCE, variance_places),
@@ -268,7 +274,11 @@ class MarkerModel:
         return np.concatenate(in_threads(of_block, self._blocks), axis=1)
 
     def running_variance(self, theta: Floats, coefficients: Floats) -> Floats:
-        """Returns the posterior variance at each visit of a sum of those three, with a row of `coefficients` each."""
+        """Returns the posterior variance at each visit of a sum of those three, with a row of `coefficients` each.
+
+        For the slope it counts only that of the person's line. The random walk's mean rate of change is all but unknown
+        over a short time, and no hazard could follow it there.
+        """
 
         def of_block(block: _Block) -> Floats:
             standardised = coefficients[:, block.their_visits] * self._units

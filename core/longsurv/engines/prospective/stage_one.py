@@ -29,8 +29,6 @@ class StageOne:
     """Of `theta`, by the sandwich. A parameter that is not free has zeros."""
     influence: Floats
     """How far each person moves `theta`, with a row per parameter and a column per person."""
-    loglik: float
-    """Of the standardised marker."""
 
 
 class _Search:
@@ -98,8 +96,8 @@ class _Search:
         inverse, _ = positive_inverse(scores @ scores.T + np.eye(len(point)))
         return self.theta(bfgs(self.evaluate, point, inverse, _NEAR_ENOUGH_TO_TEST, noise=0.0)[0])[0]
 
-    def confirm(self, theta: Floats) -> tuple[Floats, Floats, float]:
-        """Returns the maximum, with the inverse of the observed information and the log-likelihood there."""
+    def confirm(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Returns the maximum, and the inverse of the observed information there."""
         point, before = self.point(theta), -np.inf
         for _ in range(_MOST_RESTARTS):
             loglik, gradient = self.evaluate(point)
@@ -114,7 +112,7 @@ class _Search:
             loglik, gradient = self.evaluate(point)
             if is_near and gradient @ last_inverse @ gradient <= _AT_THE_MAXIMUM:
                 theta, derivative = self.theta(point)
-                return theta, inverse * np.outer(derivative, derivative), loglik
+                return theta, inverse * np.outer(derivative, derivative)
         raise NotEstimable(NOT_CONVERGED)
 
 
@@ -156,8 +154,8 @@ def fit_stage_one(model: MarkerModel, given: Collection[Trait] = ()) -> StageOne
             # At 0, the square root of the random walk's variance has no gradient to follow.
             if best[0] == "wander":
                 theta[model.places["wander"]] = best[1]
-        theta, inverse, loglik = search.confirm(theta)
+        theta, inverse = search.confirm(theta)
     influence = np.zeros(scores.shape)
     # The scores are from within a fraction of a standard error of the maximum, which serves for their spread.
     influence[search.free] = inverse @ scores[search.free]
-    return StageOne(model, tuple(traits), theta, influence @ influence.T, influence, loglik)
+    return StageOne(model, tuple(traits), theta, influence @ influence.T, influence)

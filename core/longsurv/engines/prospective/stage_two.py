@@ -31,7 +31,7 @@ _DIFFERENCE = 1e-5
 
 
 @dataclass(frozen=True)
-class Table:
+class CoxRows:
     """The rows of the Cox model, in order of person. The columns of `x` start with `names`; the rest are covariates."""
 
     person: Ints
@@ -59,8 +59,8 @@ class StageTwo:
     """Its covariance allows for stage one and for the first fit."""
     offset: Floats
     penalty: Floats
-    with_level_and_slope: Floats
-    """The part of each column that was credited to level and slope: a row per column, and a column for each."""
+    credited: Floats
+    """The part of each column that is credited to level and to slope, as `_credited_to_level_and_slope` gives it."""
     influence: Floats | None
     """How far each person moves the coefficient of variability, through both stages."""
 
@@ -68,7 +68,7 @@ class StageTwo:
 class FirstFit:
     """The Cox model with no offset."""
 
-    def __init__(self, table: Table, ties: str) -> None:
+    def __init__(self, table: CoxRows, ties: str) -> None:
         self.table = table
         self.model = CoxModel(table.start, table.stop, table.event, table.x, ties=ties, penalty=table.penalty)
         self.regression = self.model.fit()
@@ -104,19 +104,22 @@ def _accumulated_hazard(model: CoxModel, person: Ints, beta: Floats) -> Floats:
     return np.asarray((baseline[model.first] - baseline[entry] + wait) * np.exp(model.linear_predictor(beta)))
 
 
-def _with_level_and_slope(model: CoxModel, table: Table) -> Floats:
-    """Regresses variability and each adjustment on level, slope and the covariates within the risk sets.
+def _credited_to_level_and_slope(model: CoxModel, table: CoxRows) -> Floats:
+    """Returns how much each later column of the marker goes with level, and then with slope, within the risk sets.
 
-    Returns the coefficients of level and slope, in a column each. With those parts taken out, the ratios for level and
-    slope are much as in a model that has nothing else of the marker, and no other coefficient changes. Without this
-    they would mean little: the adjustments hold the level again, and in most markers the scatter rises with it.
+    The result has a row per column of the model, and a column for level and one for slope. Taking those parts out makes
+    the ratio for level much as if it were the marker's only term, and that for slope as if it were added next. No other
+    coefficient changes. Without this the two would mean little: the adjustments hold the level again, a long rise is
+    much the same as a high level, and in most markers the scatter rises with the level.
     """
     information, sd = model.information(np.ones(len(model.times))), model.standard.sd
-    is_regressed = table.is_adjustment | table.is_column("variability")
-    kept, slopes = ~is_regressed, np.zeros(information.shape)
-    solved = np.linalg.lstsq(information[np.ix_(kept, kept)], information[np.ix_(kept, is_regressed)], rcond=1e-10)[0]
-    slopes[np.ix_(is_regressed, kept)] = solved.T
-    return np.asarray(slopes * np.outer(sd, 1 / sd))[:, : 2 if "slope" in table.names else 1]
+    place, credited = np.arange(len(sd)), np.zeros((len(sd), 2))
+    for term in (0, 1) if "slope" in table.names else (0,):
+        later = (place > term) & (place < len(table.names))
+        among_rest, with_later = information[np.ix_(~later, ~later)], information[np.ix_(~later, later)]
+        solved, *_ = np.linalg.lstsq(among_rest, with_later, rcond=1e-10)
+        credited[later, term] = solved[term] * sd[later] / sd[term]
+    return credited
 
 
 class _SecondFit:
@@ -159,7 +162,8 @@ class _SecondFit:
         means, change = sample.running_means(one.theta), np.zeros(len(self._past.time))
         response = np.zeros((len(self._model.beta), len(one.theta)))
         of_scatter = [place for trait in one.traits if trait != "curve" for place in one.model.places[trait]]
-        for place in [*range(joint.MARKER_PARAMETERS), *of_scatter]:
+        of_variance = range(len(one.theta))[one.model.problem.layout.marker[2]]
+        for place in [*range(joint.MARKER_PARAMETERS), *of_variance, *of_scatter]:
             moved = sample.running_means(one.theta + _DIFFERENCE * (np.arange(len(one.theta)) == place))
             derivative = ((moved - means) * coefficients).sum(axis=0) / _DIFFERENCE
             # What moves everyone alike changes no score, and in a sample it would only add noise.
@@ -167,39 +171,56 @@ class _SecondFit:
             response[:, place] = self._model.score_response(change[self._visit])
         return response
 
-    def fit(self) -> StageTwo:
-        model, table, one, sd = self._model, self._table, self._one, self._model.standard.sd
-        is_variability = table.is_column("variability") & self._usable
-        offset, offset_change = self._offset_and_derivative(1.0 * is_variability)
-        model.offset = offset
-        model.penalty *= table.is_adjustment
+    def _refit(self, is_variability: Flags) -> tuple[Regression, Floats]:
+        """Fits the model again with its offset. Returns that fit, and the factor by which it inherits errors.
+
+        The offset depends on the first fit's coefficient of variability, so an error in that counts a second time.
+        """
+        model = self._model
+        model.offset, offset_change = self._offset_and_derivative(1.0 * is_variability)
+        model.penalty *= self._table.is_adjustment
         model.penalty[is_variability] = _PRIOR_EVENTS / len(model.deaths) / np.diag(model.inverse)[is_variability]
-        regression = model.fit(guess=np.nan_to_num(model.beta * self._usable / sd))
+        regression = model.fit(guess=np.nan_to_num(model.beta * self._usable / model.standard.sd))
+        moved = model.inverse @ model.score_response(offset_change)
+        return regression, np.eye(len(moved)) + np.outer(moved, is_variability)
 
-        # The offset depends on the first fit's coefficient of variability, so an error in that counts a second time.
-        through_offset = np.eye(len(sd)) + np.outer(model.inverse @ model.score_response(offset_change), is_variability)
-        trend = _with_level_and_slope(model, table)
+    def _influence(self, by_score: Floats, by_stage_one: Floats) -> Floats:
+        """Returns each person's influence on a coefficient, from its derivatives by the score and by stage one."""
+        influence, residuals = by_stage_one @ self._one.influence, self._model.score_residuals(self._person)
+        influence[: len(residuals)] += residuals @ by_score
+        return influence
+
+    def fit(self) -> StageTwo:
+        """The covariance is T F C F' T' + (T C D) V (T C D)'.
+
+        C is the Cox model's inverse information, F the factor from `_refit`, T the change to the reported coefficients,
+        D the response of the score to stage one, and V stage one's covariance. The second term has no F, since an error
+        in stage one's scale moves g and the posterior variances in opposite ways, and so spares the offset.
+        """
+        model, table, sd = self._model, self._table, self._model.standard.sd
+        is_variability = table.is_column("variability") & self._usable
+        regression, factor = self._refit(is_variability)
+        credited = _credited_to_level_and_slope(model, table)
         to_reported = np.eye(len(sd))
-        to_reported[: trend.shape[1]] += trend.T
+        to_reported[:2] += credited.T
         to_reported /= sd
-        by_score = to_reported @ through_offset @ model.inverse
-        # An error in stage one's scale moves g and the posterior variances in opposite ways, and spares the offset.
+        by_score = to_reported @ factor @ model.inverse
         by_stage_one = to_reported @ model.inverse @ self._response_to_stage_one()
-        covariance = by_score @ (to_reported @ through_offset).T + by_stage_one @ one.covariance @ by_stage_one.T
+        covariance = by_score @ (to_reported @ factor).T + by_stage_one @ self._one.covariance @ by_stage_one.T
 
-        influence = None
-        if is_variability.any():
-            of_variability = table.names.index("variability")
-            influence = by_stage_one[of_variability] @ one.influence
-            residuals = model.score_residuals(self._person)
-            influence[: len(residuals)] += residuals @ by_score[of_variability]
-        whole_offset = np.zeros(len(table.person))
-        whole_offset[model.rows] = offset
-        present = np.where(np.isnan(regression.beta), np.nan, 1.0)
-        regression = replace(
-            regression, beta=to_reported @ model.beta * present, covariance=covariance * np.outer(present, present)
+        present, offset = np.where(np.isnan(regression.beta), np.nan, 1.0), np.zeros(len(table.person))
+        offset[model.rows] = model.offset
+        return StageTwo(
+            regression=replace(
+                regression, beta=to_reported @ model.beta * present, covariance=covariance * np.outer(present, present)
+            ),
+            offset=offset,
+            penalty=model.penalty * sd**2,
+            credited=credited,
+            influence=self._influence(by_score[is_variability][0], by_stage_one[is_variability][0])
+            if is_variability.any()
+            else None,
         )
-        return StageTwo(regression, whole_offset, model.penalty * sd**2, trend, influence)
 
 
 def fit_stage_two(first: FirstFit, one: StageOne, adjustments: Adjustments, past: Past) -> StageTwo:

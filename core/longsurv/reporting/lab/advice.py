@@ -29,7 +29,7 @@ def _faults(null: Performance, fitted: Performance | None, under_placebo: Perfor
         return faults
     if method.biased:
         return ["looks into the future"]
-    if method.whole_history and not (under_placebo and under_placebo.is_measured):
+    if method.whole_history and not (under_placebo and under_placebo.passes_placebo):
         return ["has not passed a placebo test"]
     return []
 
@@ -41,10 +41,15 @@ def _recommendation(run: LabRun, sound: list[Performance]) -> str:
         return "No method estimated variability’s effect well in a study like yours."
     best, *others = sound
     text = (
-        f"For variability in a study like yours, use the {best.title.lower()}: its intervals held the truth in "
-        f"{best.coverage.value:.0%} of replicates, and it found the fitted effect in {best.rejection.value:.0%}."
+        f"For variability in a study like yours, use the {formats.in_sentence(best.title)}: its intervals held the "
+        f"truth in {best.coverage.value:.0%} of replicates, and it found the fitted effect in "
+        f"{best.rejection.value:.0%}."
     )
-    return f"{text} No fault showed in {listing([other.title.lower() for other in others])} either." if others else text
+    return (
+        f"{text} No fault showed in {listing([formats.in_sentence(other.title) for other in others])} either."
+        if others
+        else text
+    )
 
 
 def advice(run: LabRun) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from longsurv.reporting import formats
 
 MONTE_CARLO_ERRORS = "Monte Carlo standard errors are in brackets."
 FEWEST_FOR_A_VERDICT = 50
-"""With fewer replicates than this, a run that has not ended gives no verdict."""
+"""With fewer estimates than this, a method cannot pass a placebo test, and an unfinished run gives no advice."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,14 @@ class Performance:
     @property
     def finds_false_effects(self) -> bool:
         """Whether, with a truth of 0, its intervals exclude 0 clearly more often than they should."""
-        return self.rejection.value > 0.06 + self.chance
+        from scipy.special import bdtrc
+
+        count = self.replicates - self.failed
+        return self.is_measured and bool(bdtrc(round(self.rejection.value * count) - 1, count, 0.06) < 0.025)
+
+    @property
+    def passes_placebo(self) -> bool:
+        return self.replicates - self.failed >= FEWEST_FOR_A_VERDICT and not self.finds_false_effects
 
     @property
     def title(self) -> str:

@@ -7,13 +7,14 @@ from longsurv.model.lab import BY_LOT, LEVEL_ALONE, LabRun
 from longsurv.model.methods import PROSPECTIVE
 from longsurv.model.report import Block, Headline, Row, Table
 from longsurv.model.wording import listing
-from longsurv.reporting.lab.performance import MONTE_CARLO_ERRORS, Performance, focal, is_too_early
+from longsurv.reporting import formats
+from longsurv.reporting.lab.performance import MONTE_CARLO_ERRORS, Performance, focal
 
 _METHOD = (
-    "Each cohort keeps the real visits and values, with invented events about as many as the real ones. Real exits "
-    "censor, and visits after an invented event are dropped. The hazard is the same for everyone, or follows the rank "
-    "of the latest value or of the mean so far. Variability has no effect, so a sound method reports one in about 5% "
-    "of cohorts or fewer."
+    "Each cohort keeps the real visits and values. Its invented events are as many as the real ones, but at least 50 "
+    "and at most half of the people. Real exits censor, and visits after an invented event are dropped. The hazard is "
+    "the same for everyone, or follows the rank of the latest measured value or of the mean so far. Given those, "
+    "variability has no effect, so a sound method reports one in about 5% of cohorts or fewer."
 )
 
 
@@ -28,40 +29,58 @@ def by_method(run: LabRun) -> dict[str, list[Performance]]:
 
 
 def worst(performances: list[Performance]) -> Performance:
-    """Returns the one with most false effects, among those that have a measure of them."""
-    return max(performances, key=lambda each: each.rejection.value if each.is_measured else -1)
+    """Returns one that fails if any does, then one that is too small to pass, and then that with most false effects."""
+
+    def badness(found: Performance) -> tuple[bool, bool, float]:
+        return found.finds_false_effects, not found.passes_placebo, found.rejection.value if found.is_measured else 0
+
+    return max(performances, key=badness)
+
+
+def _cohorts(run: LabRun) -> int:
+    return min(len(scenario.values) for scenario in run.scenarios)
 
 
 def _verdict(found: Performance) -> str:
-    if not found.is_measured:
-        return "Gave no estimates"
-    return "Finds effects that are not there" if found.finds_false_effects else "Passed"
+    if found.finds_false_effects:
+        return "Finds effects that are not there"
+    return "Passed" if found.passes_placebo else "Too few estimates to judge"
 
 
 def _summary(run: LabRun) -> str:
-    if is_too_early(run):
-        return "Too few of the placebo test’s cohorts have ended for a verdict."
-    results = [found for found in map(worst, by_method(run).values()) if found.is_measured]
-    if not results:
-        return "In the placebo test, no method gave an estimate for variability."
-    failed = [f"{found.title.lower()} ({found.rejection.value:.0%})" for found in results if found.finds_false_effects]
-    if not failed:
-        return (
-            "In a placebo test on these visits, no method found an effect of variability clearly more than by chance."
-        )
-    text = f"In a placebo test on these visits, false effects of variability came too often from: {listing(failed)}."
-    for found in results:
-        if found.method == PROSPECTIVE and not found.finds_false_effects:
-            text += f" The prospective model passed, with at most {found.rejection.value:.0%}."
-    return text
+    results = {method: worst(found) for method, found in by_method(run).items()}
+    failed = [
+        f"{formats.in_sentence(found.title)} ({found.rejection.value:.0%})"
+        for found in results.values()
+        if found.finds_false_effects
+    ]
+    text = f"In a placebo test on these visits, with {_cohorts(run):,} cohorts of each kind, "
+    if failed:
+        text += f"false effects of variability came too often from: {listing(failed)}."
+    else:
+        text += "no method clearly found false effects of variability too often."
+    own = results.get(PROSPECTIVE)
+    if own is None or own.finds_false_effects:
+        return text
+    if own.passes_placebo:
+        return f"{text} The prospective model passed ({own.rejection.value:.0%})."
+    return f"{text} The prospective model gave too few estimates to judge."
+
+
+def failure(run: LabRun | None, method: str) -> str:
+    """Returns a footnote for a method that failed the test, and nothing for any other."""
+    if run is None or method not in by_method(run) or not (found := worst(by_method(run)[method])).finds_false_effects:
+        return ""
+    return f"It failed the placebo test, with a false effect of variability in {found.rejection.value:.0%} of cohorts."
 
 
 def remark(run: LabRun | None) -> Iterator[Message]:
     """Yields the verdict for the top of a comparison. It is a warning if the prospective model itself failed."""
-    if run is not None and not is_too_early(run):
-        failed = any(found.finds_false_effects for found in by_method(run).get(PROSPECTIVE, []))
-        caution = " Do not rely on the finding about variability. A log or a plausible range for the marker may help."
-        yield Message(_summary(run) + caution, "warning") if failed else Message(_summary(run))
+    if run is not None and failure(run, PROSPECTIVE):
+        caution = "Do not rely on the finding about variability. A log or a plausible range for the marker may help."
+        yield Message(f"{_summary(run)} {caution}", "warning")
+    elif run is not None:
+        yield Message(_summary(run))
 
 
 def table(run: LabRun) -> Table:
@@ -77,10 +96,9 @@ def table(run: LabRun) -> Table:
         "Outcome follows the\nlevel alone, %",
         "Cohorts with\nno estimate",
     )
-    cohorts = min(len(scenario.values) for scenario in run.scenarios)
     note = (
-        f"The share of 95% intervals for variability that exclude a ratio of 1, in {cohorts:,} cohorts of each kind "
-        f"(seed {run.lab.seed}). {MONTE_CARLO_ERRORS}"
+        f"The share of 95% intervals for variability that exclude a ratio of 1, in {_cohorts(run):,} cohorts of each "
+        f"kind (seed {run.lab.seed}). {MONTE_CARLO_ERRORS}"
     )
     return Table("Placebo test: false effects of variability", header, tuple(rows), (note, _METHOD), text_columns=2)
 

@@ -65,18 +65,14 @@ class Scenario:
         return values
 
 
-def _true_value(method: str, term: str, truth: dict[str, float], analysis: Analysis) -> float:
+def _true_value(method: str, term: str, truth: dict[str, float]) -> float:
     """Returns what a method's term should come to, or NaN if the generating model gives it no one value."""
-    # The prospective model's level and slope include the effect of whatever variability goes with them.
-    if method == PROSPECTIVE and term != "variability" and truth.get("variability"):
+    # The prospective model's level takes in the effects of whatever slope and variability go with it, and so on down.
+    if method == PROSPECTIVE and term != "variability" and any(truth.get(other) for other in MARKER_TERMS):
         return np.nan
-    if truth.get("level"):
-        # A covariate's true effect includes its path through the marker's mean, which the other methods hold fixed.
-        if term not in MARKER_TERMS and not METHODS[method].through_marker:
-            return np.nan
-        # At the same current level, a faster rise means a lower level at time 0, by more as time goes on.
-        if term == "slope" and method == PROSPECTIVE and analysis.association == "effects":
-            return np.nan
+    # A covariate's true effect includes its path through the marker's mean, which the other methods hold fixed.
+    if term not in MARKER_TERMS and truth.get("level") and not METHODS[method].through_marker:
+        return np.nan
     return truth.get(term, np.nan)
 
 
@@ -95,7 +91,7 @@ def _scenario(
     analysis = analysis.changed(methods=methods)
     names = [(key, key) for key in analysis.methods] + [(key + LEAD_IN, key) for key in lab.lead_in_only]
     columns = [
-        (name, term, _true_value(key, term, truth, analysis))
+        (name, term, _true_value(key, term, truth))
         for name, key in names
         for term in (*METHODS[key].terms, *covariates)
     ]
