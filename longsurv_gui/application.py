@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -60,6 +61,9 @@ def open_window(application: QApplication) -> "MainWindow":
 def launch(path: Path | None = None) -> int:
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & set(os.environ):
         raise InputError("There is no display for the window. `longsurv --help` lists the commands that need none.")
+    # An interrupt is no fault to report. Ending at once leaves the recovery copy of any unsaved work.
+    for interrupt in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interrupt, signal.SIG_DFL)
     application = QApplication(["longsurv"])
     window = open_window(application)
     try:

@@ -50,7 +50,11 @@ class Exporting(QObject):
             self.written.emit(path)
 
     def edit_figure(self, figure: Figure) -> None:
-        dialog = FigureDialog(figure, self._document.project.presentation, self._window)
+        presentation = self._document.project.presentation
+        # The dialog shows the figure as it will be saved.
+        dialog = FigureDialog(
+            figure if presentation.person_level else figure.without_personal(), presentation, self._window
+        )
         dialog.accepted.connect(partial(self._save_figure, dialog))
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()

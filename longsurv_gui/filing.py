@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from longsurv.model.atomic import stamp
 from longsurv.model.errors import InputError
 from longsurv.model.project import SUFFIX, Project
 from longsurv_gui import dialogs
@@ -37,6 +38,8 @@ class Filing(QObject):
         super().__init__(window)
         self._document, self._engine, self._window = document, document.engine, window
         self.recovery = Recovery(document)
+        self._stamp: tuple[int, ...] = ()
+        """Of the project's file, when this window last read or wrote it."""
 
     def _remember(self, path: Path) -> None:
         paths = dict.fromkeys([path.resolve(), *recent_files()])
@@ -67,8 +70,11 @@ class Filing(QObject):
             self.open(path)
 
     def open(self, path: Path) -> None:
+        before_reading = stamp(path)
+
         def loaded(project: Project) -> None:
             self._document.load(project, path)
+            self._stamp = before_reading
             self._remember(path)
 
         def begin() -> None:
@@ -101,8 +107,21 @@ class Filing(QObject):
     def close(self) -> None:
         self.once_settled(lambda: self._document.load(Project()))
 
+    def _changed_on_disk(self, path: Path) -> bool:
+        # While this window's own save is under way, the file is bound to differ.
+        return not self._engine.has(f"save {path}") and stamp(path) not in ((), self._stamp)
+
     def save(self, ask_name: bool = False, then: Callable[[], object] | None = None) -> None:
         project, path = self._document.project, self._document.path
+        if path and not ask_name and self._changed_on_disk(path):
+            question = (
+                f"{path.name} has been changed by another window or program. Replace it, and lose those changes? "
+                "Choose No to save under another name."
+            )
+            answer = dialogs.ask(self._window, question, Answer.Yes | Answer.No | Answer.Cancel)
+            if answer == Answer.Cancel:
+                return
+            ask_name = answer == Answer.No
         if ask_name or path is None:
             path = dialogs.choose_target(self._window, "Save", Path(project.name).stem, SUFFIX, "LongSurv project")
         if path:
@@ -118,6 +137,7 @@ class Filing(QObject):
             # Another project may have been opened meanwhile, and must not take this one's name.
             if project.sources == self._document.project.sources:
                 self._document.mark_saved(project, path)
+                self._stamp = stamp(path)
             self._remember(path)
             self.told.emit(f"Saved to {path}")
             if then:

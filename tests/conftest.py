@@ -15,6 +15,33 @@ from support import PBC
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("LONGSURV_HOME", str(tmp_path / "home"))
+    yield
+    fail_on_faults(tmp_path / "home")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _home_of_shared_fixtures(tmp_path_factory):
+    os.environ["LONGSURV_HOME"] = str(home := tmp_path_factory.mktemp("home"))
+    yield
+    fail_on_faults(home)
+
+
+def fail_on_faults(home):
+    """A fault of ours becomes a message for the user, in whichever process it was, and must still fail the test."""
+    log = home / "longsurv.log"
+    assert not log.exists(), f"LongSurv met a fault of its own:\n{log.read_text()}"
+
+
+@pytest.fixture
+def take_log(tmp_path):
+    """Returns the log's text and removes it, for a test that causes a fault on purpose."""
+
+    def take():
+        text = (log := tmp_path / "home" / "longsurv.log").read_text()
+        log.unlink()
+        return text
+
+    return take
 
 
 @pytest.fixture(scope="session")

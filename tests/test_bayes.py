@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 
 from longsurv import api
 from longsurv.api import InputError
+from longsurv.data.build import build_cohort
 from longsurv.engines.bayes import programs
 from longsurv.engines.bayes.cmdstan import find_cmdstan
 from longsurv.engines.bayes.sampler import PROGRAMS
@@ -19,7 +20,9 @@ from longsurv.engines.joint.likelihood import Likelihood
 from longsurv.engines.joint.solution import natural
 from longsurv.estimators.joint_model import prepare
 from longsurv.model import progress
+from longsurv.model.analysis import Analysis
 from longsurv.model.errors import NotEstimable
+from longsurv.model.spec import ImportSpec
 from longsurv.study.compare import Plan
 from support import DATA, PBC, PLAIN, flags, numbers, said, simulated
 
@@ -32,8 +35,9 @@ def small_program(**options):
     data = data.assign(
         event=data.event * (1 + (data.id % 3 == 0) * ("competing_value" in options)), age=1 + data.id / 9
     )
-    results = api.fit(data, **PLAIN, adjust="x", cuts="1.5", methods="tdcm", **options)
-    plan = Plan.of(results.cohort, results.analysis.changed(methods="joint"))
+    spec, analysis = api.split_options(PLAIN | options | {"adjust": "x", "cuts": "1.5"}, ImportSpec, Analysis)
+    cohort = build_cohort(api.read_tables(data, None, spec.files), spec, analysis)
+    plan = Plan.of(cohort, analysis.changed(methods="joint"))
     problem = prepare(plan.cohort, plan.analysis, with_event=True).problem
     program = programs.subject_program(problem, plan.analysis)
     size = program.sizes["raw"]

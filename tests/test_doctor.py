@@ -8,7 +8,7 @@ from longsurv.study import doctor
 
 def test_a_sound_installation_passes(longsurv, tmp_path):
     code, printed = longsurv("doctor")
-    assert code == 0 and "All 5 self-tests passed" in printed, printed
+    assert code == 0 and "All 6 self-tests passed" in printed, printed
     assert f"LongSurv {__version__}" in printed and "stanli 0.24.0" in printed and "missing" not in printed
     assert str(tmp_path / "home" / "longsurv.log") in printed
 

@@ -78,11 +78,11 @@ def test_an_interval_past_the_limit_is_refused(data):
     assert "Use" in said(api.fit(data, **PLAIN, methods="csp-adjusted", interval=1e-9)["csp-adjusted"])
 
 
-def test_a_fault_in_one_method_spares_the_others_and_logs_no_data(data, monkeypatch, caplog):
+def test_a_fault_in_one_method_spares_the_others_and_logs_no_data(data, monkeypatch, take_log):
     def fail(cohort, analysis):
         raise KeyError("patient " + str(4711 * 3))
 
     monkeypatch.setitem(ESTIMATORS, "rc", Estimator(fail))
     results = api.fit(data, **PLAIN)
     assert [key for key, fit in results.fits.items() if fit.failed] == ["rc"]
-    assert "KeyError" in caplog.text and "14133" not in caplog.text + said(results["rc"])
+    assert "KeyError" in (log := take_log()) and "14133" not in log + said(results["rc"])

@@ -11,7 +11,7 @@ from PIL import Image
 from longsurv import api
 from longsurv.api import InputError
 from longsurv.engines.imputation import imputed
-from longsurv.reporting.paper import figures
+from longsurv.engines.survival import cumulative_incidence
 from support import PBC, PLAIN, flags, needs_r, numbers, simulated, table
 
 DATA = {name: value for name, value in PBC.items() if name != "adjust"} | {"competing_value": 1}
@@ -123,8 +123,8 @@ def test_the_r_script_gives_the_papers_numbers(pbc, tmp_path, design):
     )
     if not design:
         check, cohort = paper.run.checks["model 3 per SD"], paper.sample.cohort
-        time, incidence = figures.cumulative_incidence(cohort.exit, cohort.status)
-        assert [*check.chi_squares, check.concordance, incidence[time <= 5][-1]] == pytest.approx(more, rel=1e-4)
+        (incidence,) = cumulative_incidence(np.array([5.0]), cohort.exit, cohort.status)
+        assert [*check.chi_squares, check.concordance, incidence] == pytest.approx(more, rel=1e-4)
 
 
 @needs_r
@@ -205,12 +205,10 @@ def test_table_one_and_rates(pbc):
         (high.mean() - low.mean()) / ((high.var() + low.var()) / 2) ** 0.5, 2
     )
     # Two events in 16 years; the exact limits for a count of 2 are 0.2422 and 7.2247.
-    main = (
-        api.report(api.variability(table(ROWS, "id time y futime event z"), **PLAIN), ["Main table"])
-        .sections[0]
-        .blocks[1]
-    )
-    assert main.rows[-1].cells[1:4] == ("2 / 3", "16", "125.0 (15.1–451.5)")
+    rows = [(who, time, who * time, exit, who < 2) for who, exit in enumerate([3, 4, 5, 6, 8]) for time in range(3)]
+    five = pd.DataFrame(rows, columns=["id", "time", "y", "futime", "event"]).astype(int)
+    main = api.report(api.variability(five, **PLAIN), ["Main table"]).sections[0].blocks[1]
+    assert main.rows[-1].cells[1:4] == ("2 / 5", "16", "125.0 (15.1–451.5)")
 
 
 def test_the_command_writes_every_format_and_the_project_reopens(longsurv, pbc_file, tmp_path):

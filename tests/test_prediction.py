@@ -22,6 +22,8 @@ def test_risks_are_calibrated_in_new_people(form):
     # A visit falls at 1.5 years, and nobody is censored before 5.
     new = new[(new.futime > 1.5) & (new.time <= 1.5)]
     risks = api.to_frame(api.predict(results, new.drop(columns=["futime", "event"]), horizons=[3]))
+    assert risks.risk.isna().mean() < 0.01
+    risks = risks.dropna(subset="risk")
     outcome = new.groupby("id").first().loc[risks.id.astype(int)]
     risks["observed"] = ((outcome.event == 1) & (outcome.futime <= 4.5)).to_numpy()
     fourths = risks.groupby(pd.qcut(risks.risk, 4))[["risk", "observed"]].mean()
@@ -36,13 +38,16 @@ def test_scores_match_a_hand_calculation():
     assert weight == pytest.approx([1, 0, 4 / 3, 4 / 3, 4 / 3])
     brier = (0.1**2 + 4 / 3 * (0.7**2 + 0.4**2 + 0.2**2)) / 5
     auc = (1 * 2 + 4 / 3 * 1) / (2 * 7 / 3)
-    assert scores(np.array([0.9, 0.2, 0.3, 0.4, 0.2]), case, weight) == pytest.approx((auc, brier, 7 / 3 / 2))
+    risk = np.array([0.9, 0.2, 0.3, 0.4, 0.2])
+    assert scores(risk, case, weight, np.zeros(5, int)) == pytest.approx((auc, brier, 7 / 3 / 2))
+    # Within these folds each case has the higher risk.
+    assert scores(risk, case, weight, np.array([0, 0, 1, 0, 1]))[0] == pytest.approx(1)
 
 
 def test_neither_the_future_nor_a_persons_own_outcome_reaches_their_prediction():
     def held_out(data):
         cohort = api.fit(data, **PLAIN, adjust="x", methods="tdcm").cohort
-        people, risks = held_out_risks(cohort, Analysis(adjust="x"), 2, 2, 3)
+        people, risks, _ = held_out_risks(cohort, Analysis(adjust="x"), 2, 2, 3)
         return pd.DataFrame(risks.T, people.ids.astype(float))
 
     data = simulated(4, subjects=400, lead_in=0, spacing=0.5, event_rate=0.5)

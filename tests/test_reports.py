@@ -14,7 +14,7 @@ import pytest
 from longsurv import api
 from longsurv.api import InputError
 from longsurv.model.fit import Estimate, Term
-from longsurv.reporting import curves, formats
+from longsurv.reporting import formats
 from support import PBC, PLAIN, flags, simulated
 
 
@@ -106,13 +106,6 @@ def test_the_table_of_exams(pbc, pbc_results):
     assert (row[1], row[3]) == (str(len(second)), f"{second.bili.mean():.2f} ({second.bili.std():.2f})")
 
 
-def test_log_rank_matches_r(pbc):
-    # survdiff(Surv(futime, status == 2) ~ sex) on each person's first row.
-    people = pbc.groupby("id").first()
-    p = curves.log_rank(people.futime.to_numpy(float), people.status.to_numpy() == 2, (people.sex == "f").to_numpy(int))
-    assert p == pytest.approx(0.0024320739, rel=1e-5)
-
-
 def test_the_workbook(pbc_results, pbc_file, tmp_path):
     api.export(pbc_results, path := tmp_path / "report.xlsx")
     book = openpyxl.load_workbook(path)
@@ -175,7 +168,8 @@ def test_the_command_line_prints_and_writes(longsurv, pbc_file, tmp_path):
 @pytest.mark.parametrize(
     ("more", "words"),
     [
-        (["--marker", "sex"], "Column “sex”, row 2: “f” is not a number"),
+        (["--entry", "sex"], "Column “sex”, row 2: “f” is not a"),
+        (["--marker", "albumin"], "--marker takes one value, and was given both “bili” and “albumin”"),
         (["--out", "report.pdf"], "must end in .xlsx or"),
         (["--out", "FILE"], "would be overwritten"),
         (["--reference", "sex"], "KEY=VALUE. See --reference"),

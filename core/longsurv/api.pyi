@@ -13,12 +13,13 @@ from .study.inputs import split_options as split_options
 from .study.joint import examine as examine
 from .study.lab.projects import add_placebo_test as add_placebo_test
 from .study.lab.projects import generated_project as generated_project
+from .study.lab.projects import rerun as rerun
 from .study.lab.projects import run_lab as run_lab
 from .study.lab.projects import save_cohort as save_cohort
 from .study.lab.runner import placebo_test as placebo_test
 from .study.lab.runner import simulate as simulate
 from .study.output import Outcome as Outcome
-from .study.output import check_output as check_output
+from .study.output import applicable as applicable
 from .study.output import export as export
 from .study.output import export_figures as export_figures
 from .study.output import report as report
@@ -29,6 +30,7 @@ from .study.predict import forecast as forecast
 from .study.predict import predict as predict
 from .study.project_file import open_project as open_project
 from .study.project_file import save_project as save_project
+from .study.projects import check_settings as check_settings
 from .study.projects import compare as compare
 from .study.projects import comparison_results as comparison_results
 from .study.projects import design_preview as design_preview
@@ -38,6 +40,9 @@ from .study.projects import overview as overview
 from .study.projects import paper_results as paper_results
 from .study.projects import tables_of as tables_of
 from .study.projects import write_paper as write_paper
+from .study.saving import add_to_project as add_to_project
+from .study.saving import check_output as check_output
+from .study.saving import project_to_add_to as project_to_add_to
 from .study.warmup import load_kernels as load_kernels
 from .study.warmup import load_readers as load_readers
 from .study.warmup import load_writers as load_writers

@@ -89,7 +89,14 @@ def _blocks(report: Report) -> tuple[Block, ...]:
 
 
 def _section(results: "api.Outcome", project: Project, title: str) -> tuple[Block, ...]:
-    return _blocks(api.report(results, [title], **dict(project.presentation) | {"person_level": True}))
+    return _blocks(
+        api.report(results, [title], **api.applicable(project.presentation, results) | {"person_level": True})
+    )
+
+
+def _export(results: "api.Outcome", project: Project, path: Path) -> None:
+    api.check_output(path, data=project.data_files)
+    api.export(results, path, **api.applicable(project.presentation, results))
 
 
 def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
@@ -97,7 +104,7 @@ def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
 
 
 def export_comparison(project: Project, path: Path) -> None:
-    api.export(api.comparison_results(project), path, **dict(project.presentation))
+    _export(api.comparison_results(project), project, path)
 
 
 def open_project(path: Path) -> Project:
@@ -110,7 +117,7 @@ def save_project(project: Project, path: Path, private: bool) -> None:
 
 def remove_copy(path: Path) -> None:
     """A recovery copy, and any part of one."""
-    for file in (path, path.with_name(f".{path.name}.saving")):
+    for file in (path, *path.parent.glob(f".{path.stem}*")):
         # On Windows a file that is open cannot go. The next start finds it.
         with suppress(OSError):
             file.unlink()
@@ -133,7 +140,7 @@ def paper_section(project: Project, title: str) -> tuple[Block, ...]:
 
 
 def export_paper(project: Project, path: Path) -> None:
-    api.export(api.paper_results(project), path, **dict(project.presentation))
+    _export(api.paper_results(project), project, path)
 
 
 def save_figure(figure: Figure, dpi: int, path: Path) -> None:
@@ -150,15 +157,17 @@ def lab_section(project: Project, title: str) -> tuple[Block, ...]:
 
 def export_lab(project: Project, path: Path) -> None:
     if project.simulation:
-        api.export(project.simulation, path, **dict(project.presentation))
+        _export(project.simulation, project, path)
 
 
 def generated_project(lab: Lab) -> Project:
     return api.generated_project(lab)
 
 
-def save_cohort(lab: Lab, path: Path) -> None:
-    api.save_cohort(lab, path)
+def save_cohort(project: Project, path: Path) -> None:
+    """The file dialog has asked before it named a file that exists."""
+    api.check_output(path, data=project.data_files)
+    api.save_cohort(project.lab, path, overwrite=True)
 
 
 def examine_joint(project: Project) -> Iterator[JointRun]:
@@ -172,13 +181,15 @@ def joint_section(project: Project, title: str) -> tuple[Block, ...]:
 
 
 def export_joint(project: Project, path: Path) -> None:
-    api.export(api.joint_results(project), path, **dict(project.presentation))
+    _export(api.joint_results(project), project, path)
 
 
-def forecast(project: Project, who: str | History, source: Source | None) -> tuple[str, list[tuple[Block, ...]]]:
-    return api.forecast(project, who, source)
+def forecast(
+    project: Project, who: str | History, source: Source | None, horizon: float | None
+) -> tuple[str, list[tuple[Block, ...]]]:
+    return api.forecast(project, who, source, horizon)
 
 
-def export_risks(project: Project, source: Source, path: Path) -> None:
-    horizon = project.examination.predict_for
+def export_risks(project: Project, source: Source, horizon: float | None, path: Path) -> None:
+    horizon = horizon or project.examination.predict_for
     api.export(api.predict(project, source, horizons=[horizon] if horizon else []), path)

@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from longsurv.model import progress
-from longsurv.model.errors import InputError
+from longsurv.model.errors import NO_MEMORY, InputError
 from longsurv_gui.engine.courier import Receiver, Sender
 from longsurv_gui.engine.faults import record
 
@@ -47,7 +47,7 @@ def _run(number: int, job: Callable[..., Any], arguments: tuple[Any, ...], send:
     except InputError as error:
         send((number, "end", error))
     except MemoryError:
-        send((number, "end", InputError("There is not enough memory. Close other programs, or use fewer rows.")))
+        send((number, "end", InputError(NO_MEMORY)))
     except Exception as fault:
         send((number, "end", record(fault)))
 

@@ -31,7 +31,8 @@ class Card(QFrame):
         if finding.level == "warning":
             heading.insertWidget(0, sign("warning"))
         self.setAccessibleName(finding.title)
-        parts = heading, label(finding.rule), *self._rows(), *self._alternatives(project)
+        rule = f"They include {finding.values}. {finding.rule}" if finding.values else finding.rule
+        parts = heading, label(rule), *self._rows(), *self._alternatives(project)
         self.setLayout(column(*parts, margin=(14, 10), spacing=4))
 
     def _rows(self) -> list[Item]:

@@ -94,7 +94,7 @@ class LabPage(StudyPage):
         self.edit("lab", {"set": with_entry(self.document.project.lab.set, name, field.get())})
 
     def _save_cohort(self) -> None:
-        self.exporting.write("simulated", ".csv", "CSV", jobs.save_cohort, self.document.project.lab)
+        self.exporting.write("simulated", ".csv", "CSV", jobs.save_cohort, self.document.project)
 
     def edit(self, part: str, values: dict[str, Any]) -> None:
         if values.get("preset", self.document.project.lab.preset) != self.document.project.lab.preset:

@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider
 
 from longsurv.model.analysis import Presentation
-from longsurv.model.run import same_data
 from longsurv.model.variability import INDICES, WINDOWS, Variability
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
@@ -127,5 +126,4 @@ class PaperPage(StudyPage):
     def staleness(self) -> str:
         project = self.document.project
         assert project.paper is not None
-        current = project.paper.settings == project.variability and same_data(project.spec, project.paper.spec)
-        return "" if current else STALE
+        return "" if project.paper.is_current(project.spec, project.variability) else STALE

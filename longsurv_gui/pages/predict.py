@@ -35,10 +35,11 @@ class PredictPage(QFrame):
         self._source: Source | None = None
         self._frames: list[tuple[Block, ...]] = []
         self._levels: dict[str, tuple[str, ...]] = {}
+        self._years: float | None = None
+        """The horizon typed here. It belongs to this page, and leaves the Joint model page's as it is."""
         self._soon = QTimer(self, singleShot=True, interval=150)
         self._soon.timeout.connect(self._request)
         self.who, self.person, self.visits = Choice(_WHO), Text("an ID"), QPlainTextEdit()
-        self.visits.setPlaceholderText("A visit on each line: years, then the value\n0  120\n1.5  134")
         self.visits.setTabChangesFocus(True)
         self.covariates: dict[str, Choice | Text] = {}
         self._covariate_rows = QFormLayout()
@@ -83,7 +84,8 @@ class PredictPage(QFrame):
         return not self._soon.isActive() and self.view.is_drawn
 
     def _reset(self) -> None:
-        self._source = None
+        self._source, self._years = None, None
+        self.horizon.put({"predict_for": None})
         self.person.clear()
         self.visits.clear()
         self.who.put("study")
@@ -100,9 +102,12 @@ class PredictPage(QFrame):
 
     def _set_horizon(self, values: dict[str, object]) -> None:
         try:
-            self._document.edit_options("examination", values)
+            self._years = Examination.of(**values).predict_for
         except InputError as problem:
+            self._blank()
             self.problem.tell(problem.text)
+        else:
+            self._refresh()
 
     def _refresh(self) -> None:
         if not self.isVisible():
@@ -110,8 +115,13 @@ class PredictPage(QFrame):
         for part, modes in self._parts.items():
             part.setVisible(self.who.get() in modes)
         self.export.setEnabled(self._source is not None)
-        self.horizon.put(dict(self._document.project.examination))
+        usual = self._document.project.examination.predict_for
+        self.horizon.hint({"predict_for": f"{usual:g}" if usual else "from the data"})
         overview, keys = self._document.overview, self._document.project.analysis.covariates
+        if overview:
+            self.visits.setPlaceholderText(
+                f"A visit on each line: its time, then the value. Times are {overview.clock}."
+            )
         typed = self.who.get() == "typed"
         if typed and overview and (levels := {key: overview.levels.get(key, ()) for key in keys}) != self._levels:
             self._levels = levels
@@ -137,7 +147,7 @@ class PredictPage(QFrame):
             self.view.show_waiting("Fitting the joint model…")
             source = self._source if mode == "file" else None
             self._engine.submit(
-                "forecast", jobs.forecast, project, who, source, on_result=self._show, on_end=self._ended
+                "forecast", jobs.forecast, project, who, source, self._years, on_result=self._show, on_end=self._ended
             )
 
     def _show(self, result: tuple[str, list[tuple[Block, ...]]]) -> None:
@@ -145,7 +155,8 @@ class PredictPage(QFrame):
         self.person.put(name)
         self._bar.setVisible(len(self._frames) > 1)
         self.slider.setRange(0, len(self._frames) - 1)
-        self.slider.setValue(self.slider.maximum())
+        # A frame without a figure only says why there is no risk, so the last that has one is shown first.
+        self.slider.setValue(max(place for place, blocks in enumerate(self._frames) if len(blocks) > 1))
         self._draw()
 
     def _blank(self, *blocks: Block) -> None:
@@ -172,4 +183,6 @@ class PredictPage(QFrame):
             self._engine.submit("new people", jobs.hold, (path,), on_result=held, on_end=self._ended)
 
     def _export(self, suffix: str, kind: str) -> None:
-        self._exporting.write("risks", suffix, kind, jobs.export_risks, self._document.project, self._source)
+        self._exporting.write(
+            "risks", suffix, kind, jobs.export_risks, self._document.project, self._source, self._years
+        )

@@ -14,6 +14,8 @@ from longsurv.model.options import Options
 from longsurv.model.progress import Progress
 from longsurv.model.project import Project
 from longsurv.model.report import Block
+from longsurv_gui import dialogs
+from longsurv_gui.dialogs import Answer
 from longsurv_gui.document import Document
 from longsurv_gui.exporting import Exporting, format_button
 from longsurv_gui.pages.results import Results
@@ -211,4 +213,8 @@ class StudyPage(QFrame):
             self.told.emit("Cancelled. Whatever had finished is kept.")
 
     def _export(self, suffix: str, kind: str) -> None:
+        if staleness := self.staleness():
+            question = f"{staleness}\n\nExport the results as they stand, with the settings that gave them?"
+            if dialogs.ask(self, question, Answer.Yes | Answer.Cancel) != Answer.Yes:
+                return
         self.exporting.write(self.title.lower(), suffix, kind, type(self).export_job, self.document.project)

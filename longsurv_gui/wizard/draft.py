@@ -82,12 +82,17 @@ class Draft(QObject):
             self._count()
         self.changed.emit()
 
-    def _matching_exit(self, event: str | None) -> dict[str, str]:
+    def _matching_exit(self, event: str | None) -> dict[str, str | None]:
         """Files with several outcomes name their times after them, as in CVD and TIMECVD."""
-        if not event or not self.glance or "followup" in self._typed:
+        old, exit = self.answers.get("event") or "", self.answers.get("followup") or ""
+        was_paired = len(old) > 2 and old.casefold() in exit.casefold()
+        if not event or not self.glance or ("followup" in self._typed and not was_paired):
             return {}
         names = [c.name for c in self.glance.columns if event.casefold() in c.name.casefold() and len(set(c.cells)) > 3]
-        return {"followup": names[0]} if len(names) == 1 and len(event) > 2 else {}
+        if len(names) == 1 and len(event) > 2:
+            return {"followup": names[0]}
+        # The old status's own exit time cannot be right for the new one, so the user must choose.
+        return {"followup": None} if was_paired else {}
 
     def _file_spec(self) -> FileSpec:
         return FileSpec.of(**{name: value for name, value in self.answers.items() if name in FileSpec.model_fields})

@@ -130,7 +130,7 @@ class Wizard(QFrame):
             if self.step + 1 == _REVIEW:
                 base = (self.earlier or Project()).with_sources(self.draft.sources)
                 analysis = base.analysis.changed(**base.analysis.adjusting_for(self.draft.adjust))
-                self.trial.load(replace(base, spec=self.draft.spec(), analysis=analysis))
+                self.trial.load(replace(base, analysis=analysis).with_spec(self.draft.spec()))
         except InputError as problem:
             self.notice.tell(problem.text)
             self._steps[self.step].point_at(problem.option)

@@ -4,11 +4,10 @@ import threading
 from PySide6.QtCore import QTimer
 
 from longsurv import api
-from longsurv.model.folders import log_file
 from longsurv_gui.application import catch_faults
 
 
-def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, tmp_path, monkeypatch, capfd):
+def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, tmp_path, monkeypatch, capfd, take_log):
     for module, hook in ((sys, "excepthook"), (sys, "unraisablehook"), (threading, "excepthook")):
         monkeypatch.setattr(module, hook, getattr(module, hook))
     engine, dialog, patient = user.window.engine, user.window.fault_dialog, "Mrs Example 1947"
@@ -27,7 +26,7 @@ def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, t
     user.paths.append(path := tmp_path / "kept.longsurv")
     user.click(dialog.save)
     assert api.open_project(path).analysis.horizon == 4
-    log = log_file().read_text("utf-8")
+    log = take_log()
     assert log.count("ValueError") == len(user.faults) == 3 and "worker.py" in log
     assert patient not in log + "".join(capfd.readouterr())
 
@@ -36,4 +35,5 @@ def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, t
     user.wait()
     user.click(page.run_button)
     assert len(ends) == 1 and len(user.document.project.run.fits) == 11
+    assert "courier.py" in take_log()
     user.faults.clear()

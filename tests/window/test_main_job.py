@@ -46,7 +46,7 @@ def test_from_the_wizard_to_the_workbook(user, warm_up, pbc, tmp_path):
     assert all(user.shown(title) for title in page.sections())
     user.export(page.export_button, tmp_path / "report.xlsx")
     assert any(
-        "4.33 (3.60–5.21)" in row for row in openpyxl.load_workbook(tmp_path / "report.xlsx")["Methods compared"].values
+        "2.76 (2.43–3.14)" in row for row in openpyxl.load_workbook(tmp_path / "report.xlsx")["Methods compared"].values
     )
 
 

@@ -27,5 +27,7 @@ def finish(project: Project, arguments: argparse.Namespace) -> int:
 
 def run(arguments: argparse.Namespace) -> int:
     analysis, presentation = given(arguments, Analysis), given(arguments, Presentation)
-    check_outputs(arguments, arguments.file, arguments.subjects)
-    return finish(replace(data_of(arguments), analysis=analysis, presentation=presentation), arguments)
+    project = replace(data_of(arguments), analysis=analysis, presentation=presentation)
+    check_outputs(arguments, project, arguments.file, arguments.subjects)
+    api.check_settings(project, "comparison")
+    return finish(project, arguments)

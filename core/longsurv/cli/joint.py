@@ -15,10 +15,13 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_output(parser)
     add_data(parser)
     add_options(
-        parser, "model", Analysis, without=set(Analysis.model_fields) - {"adjust", "seed", *METHODS["joint"].options}
+        parser,
+        "model",
+        Analysis,
+        without=set(Analysis.model_fields) - {"adjust", "seed", "landmarks", *METHODS["joint"].options},
     )
     add_options(parser, "examination", Examination)
-    add_options(parser, "report", Presentation, without=["person_level"])
+    add_options(parser, "report", Presentation)
 
 
 def finish(project: Project, arguments: argparse.Namespace) -> int:
@@ -31,8 +34,9 @@ def finish(project: Project, arguments: argparse.Namespace) -> int:
 
 def run(arguments: argparse.Namespace) -> int:
     analysis, examination = given(arguments, Analysis), given(arguments, Examination)
-    check_outputs(arguments, arguments.file, arguments.subjects)
     project = replace(
         data_of(arguments), analysis=analysis, examination=examination, presentation=given(arguments, Presentation)
     )
+    check_outputs(arguments, project, arguments.file, arguments.subjects)
+    api.check_settings(project, "joint")
     return finish(project, arguments)

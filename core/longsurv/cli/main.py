@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from longsurv import __version__
-from longsurv.model.errors import InputError
+from longsurv.model.errors import NO_MEMORY, InputError, describe_fault
 
 _COMMANDS = {
     "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
@@ -51,6 +51,7 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == command:
             module = import_module(f"longsurv.cli.{name}")
+            subparser.register("action", None, import_module("longsurv.cli.flags").Once)
             module.add_flags(subparser)
             subparser.set_defaults(run=module.run)
     return parser
@@ -75,7 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             return launch(Path(arguments[0]) if arguments else None)
         parsed = _parser(arguments[0]).parse_args(arguments)
-        return int(parsed.run(parsed))
+        code = int(parsed.run(parsed))
+        sys.stdout.flush()
+        return code
     except InputError as error:
         from longsurv import api
 
@@ -83,3 +86,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # Whoever read our output has stopped, as `head` does. Python would complain of it again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except MemoryError:
+        print(f"longsurv: {NO_MEMORY}", file=sys.stderr)
+        return 3
+    except OSError as failure:
+        print(f"longsurv: The system reported: {failure.strerror or type(failure).__name__}.", file=sys.stderr)
+        return 3
+    except Exception as fault:
+        print(
+            f"longsurv: {describe_fault(fault)} Its place is in the log that `longsurv doctor` names.", file=sys.stderr
+        )
+        return 3

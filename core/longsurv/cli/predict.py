@@ -20,11 +20,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    api.check_output(arguments.out, [".csv", ".xlsx"], [arguments.file, arguments.subjects])
+    project = api.open_project(arguments.project)
+    api.check_output(arguments.out, [".csv", ".xlsx"], [arguments.file, arguments.subjects], project.data_files)
     with working():
-        prediction = api.predict(
-            api.open_project(arguments.project), arguments.file, arguments.subjects, arguments.horizons
-        )
+        prediction = api.predict(project, arguments.file, arguments.subjects, arguments.horizons)
     api.export(prediction, arguments.out)
     print(api.as_text(api.report(prediction, ["Flow"])))
     return 0

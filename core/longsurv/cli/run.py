@@ -5,7 +5,8 @@ from pathlib import Path
 
 from longsurv import api
 from longsurv.cli import fit, joint, simulate, variability
-from longsurv.cli.flags import add_output, check_outputs
+from longsurv.cli.flags import add_output, check_outputs, working
+from longsurv.model.errors import InputError
 from longsurv.model.source import Source
 
 _STUDIES = {
@@ -28,13 +29,19 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     replacements = [arguments.replace_data, arguments.replace_subjects]
-    check_outputs(arguments, arguments.project, *replacements)
-    project = api.open_project(arguments.project)
-    done = (study for study, (result, _) in _STUDIES.items() if getattr(project, result))
-    result, finish = _STUDIES[arguments.study or next(done, "fit")]
-    if arguments.refit or any(replacements):
-        sources = dict(enumerate(project.sources)) | {
-            at: Source.open(new) for at, new in enumerate(replacements) if new
-        }
-        project = project.with_sources(tuple(sources.values())).without(result)
+    saved = api.open_project(arguments.project)
+    done = (study for study, (result, _) in _STUDIES.items() if getattr(saved, result))
+    result, finish = _STUDIES[study := arguments.study or next(done, "fit")]
+    if study != "simulate" and (arguments.workers or arguments.scheduler):
+        raise InputError("--workers and --scheduler are for a simulation. Add --study simulate, or leave them out.")
+    sources = dict(enumerate(saved.sources)) | {at: Source.open(new) for at, new in enumerate(replacements) if new}
+    project = saved.with_sources(tuple(sources.values()))
+    for path in arguments.out:
+        api.check_output(path, data=saved.data_files)
+    check_outputs(arguments, project, arguments.project, *replacements)
+    if arguments.save and project.sources != saved.sources:
+        with working():
+            project = api.rerun(project, like=saved)
+    elif arguments.refit:
+        project = project.without(result)
     return finish(project, arguments)

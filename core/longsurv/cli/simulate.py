@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from longsurv import api
-from longsurv.cli.flags import add_options, add_output, check_outputs, deliver, given, working
+from longsurv.cli.flags import add_options, add_output, check_outputs, given, given_values, show, working, write_outputs
+from longsurv.cli.main import flag
 from longsurv.model.analysis import Presentation
 from longsurv.model.errors import InputError
-from longsurv.model.lab import Lab
+from longsurv.model.lab import PRESETS, Lab
 from longsurv.model.project import SUFFIX, Project
 
 
@@ -42,21 +43,35 @@ def finish(project: Project, arguments: argparse.Namespace) -> int:
         for run in api.run_lab(project, arguments.workers, arguments.scheduler):
             if checkpoint:
                 api.save_project(Project(lab=project.lab, simulation=run), checkpoint, private=True)
-    deliver(project.with_simulation(run), run, ["Summary"], arguments)
+    write_outputs(project.with_simulation(run), run, arguments)
     if checkpoint:
-        checkpoint.unlink()
+        checkpoint.unlink(missing_ok=True)
+    show(project, run, ["Summary"])
     return 0
 
 
 def run(arguments: argparse.Namespace) -> int:
     lab = given(arguments, Lab)
     if arguments.cohort:
-        api.save_cohort(lab, arguments.cohort)
+        for name in (
+            "out",
+            "figures",
+            "save",
+            "project",
+            "workers",
+            "scheduler",
+            "replicates",
+            "methods",
+            "lead_in_only",
+        ):
+            if getattr(arguments, name, None):
+                raise InputError(f"--cohort only saves one cohort, so it has no use for {flag(name)}.")
+        api.save_cohort(lab, arguments.cohort, arguments.overwrite)
         return 0
-    check_outputs(arguments, arguments.project)
-    project = (
-        api.open_project(arguments.project)
-        if arguments.project
-        else Project(presentation=given(arguments, Presentation))
-    )
-    return finish(replace(project, lab=lab), arguments)
+    if arguments.project and PRESETS[lab.preset].generator and not arguments.save:
+        raise InputError(f"The preset {lab.preset} does not use a project. Choose placebo or my-study.", "project")
+    project = api.open_project(arguments.project) if arguments.project else Project()
+    presentation = project.presentation.changed(**given_values(arguments, Presentation))
+    project = replace(project, lab=lab, presentation=presentation)
+    check_outputs(arguments, project, arguments.project)
+    return finish(project, arguments)

@@ -26,5 +26,7 @@ def finish(project: Project, arguments: argparse.Namespace) -> int:
 
 def run(arguments: argparse.Namespace) -> int:
     settings, presentation = given(arguments, Variability), given(arguments, Presentation)
-    check_outputs(arguments, arguments.file, arguments.subjects)
-    return finish(replace(data_of(arguments), variability=settings, presentation=presentation), arguments)
+    project = replace(data_of(arguments), variability=settings, presentation=presentation)
+    check_outputs(arguments, project, arguments.file, arguments.subjects)
+    api.check_settings(project, "paper")
+    return finish(project, arguments)

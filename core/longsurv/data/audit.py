@@ -17,13 +17,14 @@ def finding(
     *,
     count: int | None = None,
     warn: bool = False,
+    values: str = "",
 ) -> tuple[Finding, ...]:
     """One card, or none if nothing is concerned. It counts rows unless given another count."""
     count = len(rows) if count is None else count
     if not count:
         return ()
     listed = tuple(np.unique(rows[: 50 * _MOST_ROWS_LISTED])[:_MOST_ROWS_LISTED].tolist())
-    return (Finding(title, count, rule, listed, option, column, "warning" if warn else "note"),)
+    return (Finding(title, count, rule, listed, option, column, "warning" if warn else "note", values),)
 
 
 class Audit:

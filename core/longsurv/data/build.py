@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from longsurv.data import defaults
 from longsurv.data.audit import Audit, finding
 from longsurv.data.clock import read_entries, read_times
+from longsurv.data.idle import idle_settings, never_updated
 from longsurv.data.linked import Linked
 from longsurv.data.outcomes import no_outcomes, read_outcomes, with_competing_columns
 from longsurv.data.plausibility import note_rare_levels, note_skew, outside_range
@@ -132,11 +133,17 @@ def _build(
     implausible = outside_range(spec.marker_name, value, rows, spec, audit)
     resolution = pool().submit(defaults.resolution, value[~implausible] if implausible.any() else value)
     start = read_entries(linked, clocks, spec)
-    outcomes = read_outcomes(linked, times[0], times[-1], spec, audit) if with_outcomes else no_outcomes(len(linked))
+    outcomes = (
+        read_outcomes(linked, times[0], times[-1], spec, audit)
+        if with_outcomes
+        else no_outcomes(len(linked), time, start)
+    )
     if spec.competing_event and with_outcomes:
         outcomes = with_competing_columns(outcomes, linked, clocks, spec, audit)
     variables = Variables(linked, np.zeros(len(times[0])) if spec.wide else times[0], start, spec, audit)
     covariates = {key: variables.covariate(key, key in updated, key in codes) for key in keys}
+    if with_outcomes:
+        audit.findings += idle_settings(tables, spec, keys)
 
     sieve = _Sieve(linked, person, rows, audit)
     sieve.drop_people(linked.unlisted, "Not in the subjects table", card=False)
@@ -188,7 +195,7 @@ def _build(
         count=int(with_outcomes * (outcomes.exit[kept] > _LONGEST_LIFE).sum()),
         warn=True,
     )
-    covariates = {key: covariate.take(kept) for key, covariate in covariates.items()}
+    covariates = {key: covariate.shifted(age).take(kept) for key, covariate in covariates.items()}
     for key, covariate in covariates.items():
         if key not in codes:
             note_rare_levels(key, covariate, audit)
@@ -211,6 +218,7 @@ def _build(
         inputs={table.name: table.digest for table in tables},
         start=delayed,
         origin=0.0 if delayed is None else float(np.floor(delayed.min())),
+        by_age=spec.age_scale is not None,
     )
 
 
@@ -220,7 +228,7 @@ def build_cohort(tables: Sequence[Table], spec: ImportSpec, analysis: Analysis) 
     for key in analysis.age:
         if cohort.covariates[key].levels or key in spec.standardise:
             raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")
-    return cohort
+    return replace(cohort, findings=(*never_updated(cohort, analysis.updated), *cohort.findings))
 
 
 def read_everyone(tables: Sequence[Table], spec: ImportSpec, keys: Sequence[str], codes: Collection[str]) -> Cohort:
@@ -228,23 +236,17 @@ def read_everyone(tables: Sequence[Table], spec: ImportSpec, keys: Sequence[str]
 
     The `codes`, such as clusters, may have any number of levels. Times count from each person's entry.
     """
-    cohort = _build(tables, spec.changed(age_scale=None), keys, keys, codes, screened=False)
+    cohort = _build(tables, spec, keys, keys, codes, screened=False)
     if (start := cohort.start) is None:
         return cohort
-
-    def from_entry(series: Series) -> Series:
-        return replace(series, time=series.time - start[series.person])
-
-    covariates = {
-        key: replace(own, history=own.history and from_entry(own.history)) for key, own in cohort.covariates.items()
-    }
     return replace(
         cohort,
-        visits=from_entry(cohort.visits),
+        visits=cohort.visits.shifted(-start),
         exit=cohort.exit - start,
-        covariates=covariates,
+        covariates={key: covariate.shifted(-start) for key, covariate in cohort.covariates.items()},
         start=None,
         origin=0.0,
+        clock=start,
     )
 
 

@@ -11,6 +11,7 @@ from longsurv.model.cohort import EVENT, Cohort
 _MOST_LANDMARKS = 9
 _MOST_PIECES = 7
 _EVENTS_PER_PIECE = 15
+_DENSE = 4
 
 
 def landmarks(cohort: Cohort) -> tuple[float, ...]:
@@ -46,13 +47,21 @@ def cuts(cohort: Cohort, status: int = EVENT) -> tuple[float, ...]:
     return ()
 
 
+def usual_gap(cohort: Cohort) -> float:
+    """Returns the median gap between visits or, if a few people's crowded visits decide that, the median person's."""
+    visits = cohort.visits
+    of_all = float(np.median(np.diff(visits.time)[np.diff(visits.person) == 0]))
+    spans, repeated = visits.time[visits.offsets[1:] - 1] - visits.time[visits.offsets[:-1]], visits.counts > 1
+    of_person = float(np.median(spans[repeated] / (visits.counts[repeated] - 1)))
+    return of_all if of_all > of_person / _DENSE else of_person
+
+
 def interval(cohort: Cohort) -> float:
     """The spacing of the exams if they share an even grid, or else a quarter of the median gap between visits."""
     visits = cohort.visits
-    gaps = np.diff(visits.time)[np.diff(visits.person) == 0]
-    if not len(gaps):
+    if visits.counts.max() < 2:
         return float(np.median(cohort.exit - cohort.risk_start)) / 4
-    quarter = float(np.median(gaps)) / 4
+    quarter = usual_gap(cohort) / 4
     exams = np.unique(np.append(visits.time[visits.time > 0], 0))
     apart = np.diff(exams)
     if len(apart := apart[apart > cohort.tolerance]) and (spacing := float(apart.min())) >= quarter:

@@ -16,7 +16,6 @@ from longsurv.model.cohort import CENSORED, COMPETING, EVENT, NEAR_TIE
 from longsurv.model.errors import InputError
 from longsurv.model.spec import ImportSpec
 
-_FAR_OFF = 1000.0
 _YES = ("1", "yes", "true")
 # A column called "stroke" names its event; these do not.
 _UNTELLING = re.compile(r"stat|event|outcome|cens|delta|indicator|^.{0,2}$", re.I)
@@ -136,5 +135,7 @@ def with_competing_columns(
     return Outcomes(exit, status, main.disputed | other.disputed, main.name)
 
 
-def no_outcomes(people: int) -> Outcomes:
-    return Outcomes(np.full(people, _FAR_OFF), np.zeros(people), np.zeros(people, bool), "")
+def no_outcomes(people: int, *times: Floats) -> Outcomes:
+    """Returns a stand-in exit for everyone, which is after all of these times."""
+    exit = 1 + max(np.fmax.reduce(some, initial=0) for some in times)
+    return Outcomes(np.full(people, exit), np.zeros(people), np.zeros(people, bool), "")

@@ -38,8 +38,10 @@ def outside_range(name: str, values: Floats, rows: Ints, spec: ImportSpec, audit
     if name not in spec.range:
         if (far := _far_out(values)).any():
             listed = ", ".join(f"{value:g}" for value in np.unique(values[far])[::-1][:5])
-            rule = f"Kept as they are: {listed}. Set a range to count such values as missing."
-            audit.findings += finding(f"Implausible values of “{name}”", rows[far], rule, "range", name, warn=True)
+            rule = "Kept as they are. Set a range to count such values as missing."
+            audit.findings += finding(
+                f"Implausible values of “{name}”", rows[far], rule, "range", name, warn=True, values=listed
+            )
         return np.zeros(len(values), bool)
     low, high = spec.range[name]
     outside = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
@@ -76,6 +78,8 @@ def note_rare_levels(name: str, covariate: Covariate, audit: Audit) -> None:
             covariate.baseline[~np.isnan(covariate.baseline)].astype(np.int64), minlength=len(covariate.levels)
         )
         rare = [f"{level} ({count})" for level, count in zip(covariate.levels, counts, strict=True) if 0 < count < 3]
-        rule = f"Kept as they are: {', '.join(rare[:8])}. If they are slips, correct them or merge the levels."
+        rule = "Kept as they are. If they are slips, correct them or merge the levels."
         title = f"Categories of “{name}” with only one or two people"
-        audit.findings += finding(title, np.empty(0, np.int64), rule, count=len(rare), warn=True)
+        audit.findings += finding(
+            title, np.empty(0, np.int64), rule, count=len(rare), warn=True, values=", ".join(rare[:8])
+        )

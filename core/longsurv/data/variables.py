@@ -3,7 +3,7 @@
 import operator
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -26,6 +26,16 @@ _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": opera
 
 def name_of(key: str, column: Column, spec: ImportSpec) -> Name:
     return Name(key, spec.label.get(key) or column.label or key, spec.unit.get(key, column.unit))
+
+
+def filtered_column(condition: str) -> str | None:
+    return match[1] if (match := _CONDITION.fullmatch(condition)) else None
+
+
+def level_named(covariate: Covariate, text: str) -> int | None:
+    """Returns the level that has this name, or that a level of this name was merged into."""
+    levels = range(len(covariate.levels))
+    return next((level for level in levels if folded(text) in map(folded, covariate.names_of(level))), None)
 
 
 def time_order(person: Ints, time: Floats) -> Ints:
@@ -69,6 +79,11 @@ class Variables:
             return values, None
         if kind == "date":
             raise InputError(f"“{key}” holds dates, which cannot be a covariate. Use an age or a year.", "adjust")
+        if key in spec.range:
+            rule = "It has categories, and its range is not used."
+            self._audit.findings += finding(
+                f"A range for “{key}”", column.rows[:0], rule, "range", key, count=1, warn=True
+            )
         found = read_categories(column, spec, self._audit)
         return np.where(found.codes < 0, np.nan, found.codes), found
 
@@ -105,6 +120,8 @@ class Variables:
             raise InputError(
                 f"“{key}” has {len(covariate.levels):,} categories, and a covariate can have {MOST_LEVELS}."
             )
+        if key in spec.group and key in spec.merge:
+            raise InputError(f"“{key}” cannot be both grouped and merged. Leave out a cut to join groups.", "merge")
         if key in spec.group:
             covariate = _grouped(covariate, spec.group[key])
         elif key in spec.merge and found:
@@ -116,9 +133,8 @@ class Variables:
         wanted = spec.reference[key]
         if found and (position := found.find(wanted)) is not None:
             wanted = found.levels[position]
-        for position, level in enumerate(covariate.levels):
-            if folded(wanted) in (folded(level), *map(folded, level.split(" or "))):
-                return replace(covariate, reference=position)
+        if (position := level_named(covariate, wanted)) is not None:
+            return replace(covariate, reference=position)
         raise InputError(
             f"“{key}” has no level “{wanted}”. Its levels are: {', '.join(covariate.levels)}.", "reference"
         )
@@ -143,6 +159,8 @@ class Variables:
         covariate, found = self._read(key, "filter", updated=False)
         if found and sign in _ORDERINGS:
             raise InputError(f"“{key}” is categorical, so compare it with = or !=.", "filter")
+        if sign in _ORDERINGS and "|" in wanted:
+            raise InputError(f"“{condition}” compares with several values. Give one after {sign}.", "filter")
         try:
             targets = [found.require(text, "filter") if found else float(text) for text in wanted.split("|")]
         except InputError:
@@ -175,8 +193,9 @@ def _merged(covariate: Covariate, found: Categories, groups: tuple[str, ...]) ->
         members = leader[[found.require(text, "merge") for text in group.split("|")]]
         leader[np.isin(leader, members)] = members.min()
     leaders, codes = np.unique(leader, return_inverse=True)
-    levels = [" or ".join(np.array(found.levels)[leader == first]) for first in leaders]
-    return _recoded(covariate, np.arange(1.0, len(leader)), codes.astype(float), levels)
+    merged = tuple(tuple(compress(found.levels, leader == first)) for first in leaders)
+    levels = [" or ".join(names) for names in merged]
+    return replace(_recoded(covariate, np.arange(1.0, len(leader)), codes.astype(float), levels), members=merged)
 
 
 def standardised(covariate: Covariate) -> Covariate:

@@ -36,12 +36,15 @@ def _as_at(covariate: Covariate, at: Floats, tolerance: float, exactly: bool) ->
     return np.where(known, history.value[found], np.nan), recorded
 
 
-def _age(covariate: Covariate, start: Floats, end: Floats, tolerance: float) -> Floats:
+def _age(everyone: Cohort, column: str, start: Floats, end: Floats) -> Floats:
     """At the start of follow-up. A column that never changes within a person is the age at time 0."""
+    covariate, entry = everyone.covariates[column], 0.0 if everyone.clock is None else everyone.clock
     if covariate.levels:
-        raise InputError(f"“{covariate.name.key}” is not a number of years.", "age_column")
-    age, recorded = _as_at(covariate, end, tolerance, exactly=False)
-    return age + start - (recorded if covariate.history and covariate.history.changes else 0)
+        raise InputError(f"“{column}” is not a number of years.", "age_column")
+    if everyone.by_age:
+        return entry + start
+    age, recorded = _as_at(covariate, end, everyone.tolerance, exactly=False)
+    return age + start + (-recorded if covariate.history and covariate.history.changes else entry)
 
 
 def _denoised(values: Floats, scale: float) -> Floats:
@@ -109,7 +112,7 @@ def eligible(everyone: Cohort, settings: Variability) -> Exposure:
         for key, covariate in everyone.covariates.items()
     }
     cohort = replace(everyone, visits=window, exit=_denoised(everyone.exit - start, 16), covariates=covariates)
-    own = {"age": _age(everyone.covariates[settings.age_column], start, end, tolerance)} if settings.age_column else {}
+    own = {"age": _age(everyone, settings.age_column, start, end)} if settings.age_column else {}
     exposure = Exposure(cohort, settings, np.arange(len(cohort)), start, own)
     exposure = exposure.take(
         window.counts >= settings.visits_needed, f"Fewer than {settings.visits_needed} visits in the window"

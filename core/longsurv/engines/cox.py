@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from longsurv.engines.newton import Regression, maximise, standardise
+from longsurv.engines.survival import uncensored
 from longsurv.kernels import cox as kernels
 from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.cohort import NEAR_TIE
@@ -23,18 +24,6 @@ def merge_near_ties(event_times: Floats, start: Floats, stop: Floats) -> Floats:
         return event_times
     leaders = distinct[leads]
     return leaders[np.searchsorted(leaders, event_times, side="right") - 1]
-
-
-def product_limit(at: Floats, failures: Floats, start: Floats, stop: Floats) -> Floats:
-    """The Kaplan-Meier estimate just before each time `at`, from the failure times among these rows."""
-    times, counts = np.unique(failures, return_counts=True)
-    at_risk = np.searchsorted(np.sort(start), times) - np.searchsorted(np.sort(stop), times)
-    return np.append(1.0, np.cumprod(1 - counts / np.maximum(at_risk, counts)))[np.searchsorted(times, at)]
-
-
-def uncensored(at: Floats, exit: Floats, censored: Flags) -> Floats:
-    """The chance of not being censored before each time. Whoever fails at a time cannot be censored at it too."""
-    return product_limit(at, exit[censored], np.zeros(len(exit)), np.where(censored, exit, np.nextafter(exit, 0)))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from longsurv.engines.cox import CoxModel, product_limit
+from longsurv.engines.cox import CoxModel
 from longsurv.engines.splines import natural_spline
+from longsurv.engines.survival import product_limit
 from longsurv.kernels.cox import concordant_pairs
 from longsurv.model.arrays import Floats
 

@@ -6,17 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from longsurv.engines.newton import independent
-from longsurv.model.arrays import Flags, Floats
+from longsurv.model.arrays import Floats
 
 _CYCLES = 5
 _DONORS = 10
 _MOST_MATCHED_VALUES = 10
-
-
-def cumulative_hazard(exit: Floats, event: Flags) -> Floats:
-    """Nelson-Aalen, at each person's exit."""
-    _, place, leaving = np.unique(exit, return_inverse=True, return_counts=True)
-    return np.asarray(np.cumsum(np.bincount(place, event) / leaving[::-1].cumsum()[::-1])[place])
 
 
 def _matched(fitted: Floats, observed: Floats, wanted: Floats, random: Generator) -> Floats:

@@ -8,8 +8,9 @@ import numpy as np
 
 from longsurv.data import defaults
 from longsurv.data.design import design
-from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, lines_through
-from longsurv.engines.cox import FineGrayModel, uncensored
+from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, lines_through, third_visit_times
+from longsurv.engines.cox import FineGrayModel
+from longsurv.engines.survival import uncensored
 from longsurv.estimators.forecast import Forecaster, with_fixed_coding
 from longsurv.estimators.marker_course import MarkerCourse
 from longsurv.model import progress
@@ -31,7 +32,8 @@ MODELS = (
     "Baseline value",
 )
 _RESAMPLES = 200
-_FEWEST_EVENTS = 10
+_FEWEST = 10
+"""Accuracy needs this many events, and this many people who are followed past the horizon."""
 
 
 def _by_entry(people: Cohort) -> Ints:
@@ -50,11 +52,20 @@ def _features(people: Cohort, course: MarkerCourse) -> list[dict[str, Floats]]:
     ]
 
 
-def default_times(cohort: Cohort, at: float | None, horizon: float | None) -> tuple[float, float]:
-    landmarks = defaults.landmarks(cohort)
-    at = landmarks[(len(landmarks) - 1) // 2] if at is None else at
+def default_time(cohort: Cohort, analysis: Analysis) -> float:
+    """Returns the middle landmark."""
+    landmarks = analysis.landmarks or defaults.landmarks(cohort)
+    return landmarks[(len(landmarks) - 1) // 2]
+
+
+def default_horizon(cohort: Cohort, at: float) -> float:
+    """Returns round years after which a fifth of the events are left, or fewer if few are followed so long."""
     later = cohort.exit[cohort.event & (cohort.exit > at)]
-    return at, horizon or (round_number(float(np.quantile(later, 0.8)) - at) if len(later) else 1.0)
+    horizon = round_number(float(np.quantile(later, 0.8)) - at) if len(later) else 1.0
+    followed = np.sort(cohort.exit[_judged(cohort, at) & (third_visit_times(cohort) <= at + cohort.tolerance)]) - at
+    while len(followed) >= _FEWEST and horizon >= followed[-_FEWEST]:
+        horizon = round_number(horizon / 2)
+    return horizon
 
 
 def _judged(cohort: Cohort, at: float) -> Flags:
@@ -89,13 +100,20 @@ def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horiz
     return risks
 
 
-def held_out_risks(cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int) -> tuple[Cohort, Floats]:
-    """The people judged, and each model's risk for them."""
+def held_out_risks(
+    cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int
+) -> tuple[Cohort, Floats, Ints]:
+    """Returns the people judged, each model's risk for them, and their folds."""
     past = with_fixed_coding(cohort.up_to(at))
     judged, fold = _judged(past, at), np.random.default_rng(analysis.seed).permutation(len(past)) % folds
-    if (events := int((past.event & judged & (past.exit <= at + horizon)).sum())) < _FEWEST_EVENTS:
+    if (events := int((past.event & judged & (past.exit <= at + horizon)).sum())) < _FEWEST:
         raise NotEstimable(
             f"Only {events} events follow within {horizon:g} years of {at:g}, among those with three visits by then."
+        )
+    if (followed := int((judged & (past.exit > at + horizon)).sum())) < _FEWEST:
+        raise NotEstimable(
+            f"Of those with three visits by {at:g} years, {followed or 'none'} are followed for {horizon:g} more, and "
+            f"{_FEWEST} are needed. Predict for a shorter time."
         )
     risks = np.empty((len(MODELS), len(past)))
     others = tuple(term for term in analysis.leave_out if term != "variability")
@@ -112,7 +130,7 @@ def held_out_risks(cohort: Cohort, analysis: Analysis, at: float, horizon: float
             forecaster = Forecaster.of(train, filled.changed(leave_out=leave_out))
             risks[row, held] = forecaster.risks(test, np.full(len(test), at), np.array([horizon]))[0, :, 0]
         risks[2:, held] = _cox_risks(train, test, filled, at, horizon)
-    return past.take(np.flatnonzero(judged)), risks[:, judged]
+    return past.take(np.flatnonzero(judged)), risks[:, judged], fold[judged]
 
 
 def censoring_weights(time: Floats, status: Ints, horizon: float) -> tuple[Flags, Floats]:
@@ -122,23 +140,32 @@ def censoring_weights(time: Floats, status: Ints, horizon: float) -> tuple[Flags
     return (status == 1) & (time <= horizon), np.where(censored & (time <= horizon), 0, 1 / np.maximum(chance, 1e-12))
 
 
-def scores(risk: Floats, case: Flags, weight: Floats) -> tuple[float, float, float]:
-    """AUC, Brier score, and observed over expected events. Those with a competing event are controls."""
-    rank = np.unique(risk, return_inverse=True)[1]
-    cases, controls = (np.bincount(rank, weight * group) for group in (case, ~case))
-    auc = cases @ (controls.cumsum() - controls / 2) / max(cases.sum() * controls.sum(), 1e-300)
+def scores(risk: Floats, case: Flags, weight: Floats, fold: Ints) -> tuple[float, float, float]:
+    """Returns the AUC, the Brier score, and observed over expected events. Those with a competing event are controls.
+
+    The AUC compares people within a fold. Across folds it would be biased down, since a fold with many events has its
+    risks from a model that has seen few.
+    """
+    concordant, pairs = 0.0, 0.0
+    for number in range(fold.max() + 1):
+        held = fold == number
+        rank = np.unique(risk[held], return_inverse=True)[1]
+        cases, controls = (np.bincount(rank, (weight * group)[held]) for group in (case, ~case))
+        concordant += cases @ (controls.cumsum() - controls / 2)
+        pairs += cases.sum() * controls.sum()
+    auc = concordant / pairs if pairs else 0.5
     return float(auc), float(np.mean(weight * (case - risk) ** 2)), float(np.mean(weight * case) / risk.mean())
 
 
 def accuracy(cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int) -> Accuracy:
     """The intervals come from resampling the held-out predictions."""
-    people, risks = held_out_risks(cohort, analysis, at, horizon, folds)
+    people, risks, fold = held_out_risks(cohort, analysis, at, horizon, folds)
     time, random = people.exit - at, np.random.default_rng(analysis.seed)
     drawn = []
     for resample in range(_RESAMPLES + 1):
         who = random.integers(len(time), size=len(time)) if resample else np.arange(len(time))
         outcome = censoring_weights(time[who], people.status[who], horizon)
-        drawn.append([scores(risk[who], *outcome) for risk in risks])
+        drawn.append([scores(risk[who], *outcome, fold[who]) for risk in risks])
     auc, brier, ratio = np.moveaxis(np.array(drawn), 2, 0)
     measures = {
         "auc": auc,

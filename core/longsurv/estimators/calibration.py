@@ -60,8 +60,10 @@ def stage_one_of(cohort: Cohort, analysis: Analysis) -> tuple[Model, stage_one.S
 
 def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_one.Solution, resamples: int) -> Fit:
     """Both stages again on resamples of people. A term needs estimates from four in five of them."""
+    import pandas as pd
+
     random, started = np.random.default_rng(analysis.seed), time.monotonic()
-    draws: dict[object, list[float]] = {estimate.term: [] for estimate in fit.estimates}
+    draws: dict[object, Floats] = {estimate.term: np.full(resamples, np.nan) for estimate in fit.estimates}
     for done in range(resamples):
         left = progress.time_left(time.monotonic() - started, done / resamples)
         progress.report(f"Bootstrap: {done} of {resamples}; {left}", done / resamples)
@@ -71,10 +73,10 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
             rows = _rows(resample, analysis, summaries, solution.distinct & again.distinct)
             for term, value in zip(rows.design.terms, regression.solve(rows, analysis).beta, strict=True):
                 if term in draws and np.isfinite(value):
-                    draws[term].append(value)
+                    draws[term][done] = value
     estimates, messages = [], []
     for estimate in fit.estimates:
-        values = draws[estimate.term]
+        values = draws[estimate.term][~np.isnan(draws[estimate.term])]
         enough = len(values) >= 0.8 * resamples
         if estimate.value is not None and len(values) < resamples:
             text = f"{resamples - len(values)} of {resamples} resamples gave no estimate for “{estimate.term.key}”"
@@ -90,7 +92,10 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
             else Estimate(estimate.term, left_out=estimate.left_out)
         )
     note = Message(f"Standard errors are the SD over {resamples} resamples of people, with both stages fitted again.")
-    return replace(fit, estimates=tuple(estimates), messages=(*fit.messages, *messages, note))
+    assert fit.covariance is not None
+    # pandas takes each pair of terms from the resamples that gave both.
+    covariance = pd.DataFrame(list(draws.values())[: len(fit.covariance)]).T.cov().to_numpy()
+    return replace(fit, estimates=tuple(estimates), messages=(*fit.messages, *messages, note), covariance=covariance)
 
 
 def _calibration(cohort: Cohort, analysis: Analysis) -> Fit:

@@ -10,8 +10,9 @@ from longsurv.estimators.joint_model import Model
 from longsurv.estimators.predictive import predictive_checks
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
-from longsurv.model.exposure import quantile_groups
+from longsurv.model.exposure import people_in_bins, quantile_groups
 from longsurv.model.methods import SUMMARY_TERMS
+from longsurv.model.report import FEWEST_PEOPLE
 
 _POINTS = 1500
 _QUANTILES = 200
@@ -36,7 +37,7 @@ def diagnostics(cohort: Cohort, model: Model, solution: Solution, seed: int) -> 
         "normal residuals": _against_normal(residuals),
         "trajectory": np.array(
             [np.bincount(bins, values) / np.bincount(bins) for values in (visits.time, visits.value, fitted)]
-        ),
+        )[:, people_in_bins(bins, visits.person) >= FEWEST_PEOPLE],
     }
     for name, effects, varies in zip(
         SUMMARY_TERMS, model.problem.scale.to_own_units @ solution.effects, solution.varying, strict=True

@@ -10,9 +10,11 @@ from longsurv.engines.joint.problem import People
 from longsurv.engines.joint.solution import Solution
 from longsurv.estimators.joint import fitted
 from longsurv.estimators.joint_model import Model, people_of
+from longsurv.estimators.support import obstacles
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort, Series
+from longsurv.model.errors import InputError
 from longsurv.model.joint_study import Forecast
 
 _STEPS = 24
@@ -66,6 +68,9 @@ class Forecaster:
         now, ahead = self.now(copies), np.linspace(0, horizon, _STEPS + 1)
         grid = np.linspace(time[0], now[-1] + horizon, 80)
         courses = prediction.trajectories(self.model.problem, self.solution, self._people(copies, now), grid)
+        reasons = obstacles(self.cohort, copies, now, ahead[-1:])[:, 0]
+        if all(reasons):
+            raise InputError(f"No risk can be given. {reasons[-1]}")
         risks = np.pad(self.risks(copies, now, ahead[1:]), ((0, 0), (0, 0), (1, 0)))
         return Forecast(
             time,
@@ -75,4 +80,5 @@ class Forecaster:
             np.stack(courses, axis=1),
             now[:, None] + ahead,
             risks.swapaxes(0, 1),
+            tuple(reasons),
         )

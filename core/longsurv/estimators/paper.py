@@ -7,16 +7,17 @@ from functools import partial
 import numpy as np
 
 from longsurv.data.design import design
-from longsurv.engines.imputation import cumulative_hazard, imputed, rubin
+from longsurv.engines.imputation import imputed, rubin
 from longsurv.engines.splines import natural_spline
+from longsurv.engines.survival import cumulative_hazard
 from longsurv.estimators.base import Rows
 from longsurv.estimators.regression import regress
 from longsurv.model import progress
 from longsurv.model.analysis import Analysis
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import COMPETING, Cohort
+from longsurv.model.arrays import Flags, Floats
+from longsurv.model.cohort import COMPETING
 from longsurv.model.errors import InputError, NotEstimable
-from longsurv.model.exposure import ON_AGE_SCALE, Exposure
+from longsurv.model.exposure import ON_AGE_SCALE, Exposure, combinations
 from longsurv.model.fit import Estimate, Fit, Message
 from longsurv.model.variability import INDICES, Variability
 
@@ -26,11 +27,6 @@ Measure = Callable[[Variability], Exposure]
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
 _EXTRA_LAG = 2.0
 _FAR_OUT = 3
-
-
-def _combinations(cohort: Cohort, keys: tuple[str, ...]) -> Ints:
-    values = np.column_stack([cohort.covariates[key].baseline for key in keys])
-    return np.unique(values[:, 0] if len(keys) == 1 else values, axis=0, return_inverse=True)[1]
 
 
 def rows_of(
@@ -49,9 +45,9 @@ def rows_of(
     keys = [key for key in covariates if key != without]
     matrix = design(cohort, keys, person, {name: values[person] for name, values in columns.items()})
     return Rows(
-        *(person, np.zeros(len(person)), cohort.exit[person], cohort.event[person], matrix),
-        strata=_combinations(cohort, settings.strata)[person] if settings.strata else None,
-        cluster=_combinations(cohort, (settings.cluster,))[person] if settings.cluster else None,
+        *(person, exposure.entry[person], (exposure.entry + cohort.exit)[person], cohort.event[person], matrix),
+        strata=combinations(cohort, settings.strata)[person] if settings.strata else None,
+        cluster=combinations(cohort, (settings.cluster,))[person] if settings.cluster else None,
     )
 
 
@@ -85,9 +81,12 @@ def _subgroups(sample: Exposure, per_sd: dict[str, Floats]) -> Iterator[tuple[st
 
 
 def _competing(sample: Exposure, columns: dict[str, Floats], subdistribution: bool) -> Rows:
-    rows, competing = rows_of(sample, columns), sample.cohort.status == COMPETING
+    cohort, competing = sample.cohort, sample.cohort.status == COMPETING
     if not subdistribution:
-        return replace(rows, event=competing)
+        return replace(rows_of(sample, columns), event=competing)
+    # Fine and Gray's weights need a common start, so the user's clock becomes a covariate.
+    start = {"time at the start": sample.entry} if np.ptp(sample.entry) else {}
+    rows = replace(rows_of(sample, columns | start), start=np.zeros(len(cohort)), stop=cohort.exit)
     return replace(rows, competing=competing, cluster=rows.person if rows.cluster is None else rows.cluster)
 
 
@@ -105,7 +104,9 @@ def _sensitivity(sample: Exposure, per_sd: dict[str, Floats], measure: Measure) 
         if "age" not in measures:
             raise NotEstimable("Name the column of age to get this.")
         rows = rows_of(sample, per_sd, who=~np.isnan(measures["age"]), without=settings.age_column)
-        return replace(rows, start=measures["age"][rows.person], stop=measures["age"][rows.person] + rows.stop)
+        return replace(
+            rows, start=measures["age"][rows.person], stop=(measures["age"] + sample.cohort.exit)[rows.person]
+        )
 
     more, lag = settings.visits_needed + 1, settings.lag + _EXTRA_LAG
     low, high = np.quantile(index, [0.25, 0.75])
@@ -183,7 +184,7 @@ def after_imputation(eligible: Exposure, sample: Exposure) -> dict[str, Fit]:
     keys = (*settings.covariates, *settings.strata)
     columns = {key: cohort.covariates[key].baseline for key in keys}
     categorical = {key for key in keys if cohort.covariates[key].levels or key in settings.strata}
-    helpers = [eligible.index, eligible.measures["mean"], eligible.measures["slope"]]
+    helpers = [eligible.entry, eligible.index, eligible.measures["mean"], eligible.measures["slope"]]
     helpers += [1.0 * cohort.event, 1.0 * (cohort.status == COMPETING), cumulative_hazard(cohort.exit, cohort.event)]
     columns |= {f"\0{place}": values for place, values in enumerate(helpers) if np.ptp(values)}
     contrasts = _contrasts(sample, eligible)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from longsurv.engines.cox import product_limit
 from longsurv.engines.joint.population import Population
+from longsurv.engines.survival import product_limit
 from longsurv.estimators.joint_model import Model
 from longsurv.estimators.lookalike import Lookalike
 from longsurv.kernels import joint as k

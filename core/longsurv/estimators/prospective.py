@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from longsurv.data.defaults import usual_gap
 from longsurv.data.design import Design, design
 from longsurv.data.intervals import Intervals, from_visits
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit
@@ -30,8 +31,8 @@ _SHIFT = "the marker shifts shortly before the event"
 
 def _lags_to_try(cohort: Cohort) -> list[float]:
     """Returns rising lags in years, of two digits each, up to half of the median follow-up."""
-    visits, followup = cohort.visits, float(np.median(cohort.exit - cohort.entry))
-    gap = max(float(np.median(np.diff(visits.time)[np.diff(visits.person) == 0])), followup / 32)
+    followup = float(np.median(cohort.exit - cohort.entry))
+    gap = max(usual_gap(cohort), followup / 32)
     lags = [float(f"{gaps * gap:.2g}") for gaps in _LAGS]
     return [lag for lag in lags if lag <= followup / 2] or lags[:1]
 

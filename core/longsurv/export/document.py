@@ -89,4 +89,6 @@ def write_document(report: Report, file: BinaryIO) -> None:
             else:
                 _table(document, block)
             _write(document.add_paragraph(), "\n".join(block.notes), 8.5, after=12)
-    document.save(file)
+    # python-docx leaves its zip open if a write fails, and that complains later.
+    document.save(content := io.BytesIO())
+    file.write(content.getbuffer())

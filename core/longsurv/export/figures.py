@@ -11,6 +11,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from longsurv.export.fonts import families_for
 from longsurv.export.text import printable
 from longsurv.model.report import PALETTE, Band, Colour, Figure, Labels, Line, Panel
 
@@ -45,7 +46,8 @@ def _colour(colour: Colour) -> str:
 
 def _widest(texts: Iterable[str], points: float) -> float:
     """In inches."""
-    font = FontProperties(size=points)
+    texts = list(texts)
+    font = FontProperties(family=families_for("".join(texts)), size=points)
     with warnings.catch_warnings(action="ignore"):
         widths = [text_to_path.get_text_width_height_descent(printable(text), font, False)[0] for text in texts]
     return max(widths, default=0) / _POINTS_PER_INCH
@@ -156,10 +158,20 @@ def _lay_out(canvas: Canvas, figure: Figure, top: float) -> None:
         top -= figure.panel_height + _legend_height(row, width)
 
 
+def _all_text(figure: Figure) -> str:
+    texts = [figure.title]
+    for panel in figure.panels:
+        texts += [panel.title, panel.x.label, panel.y.label]
+        texts += [*panel.x.labelled_ticks().values(), *panel.y.labelled_ticks().values()]
+        texts += [text for mark in panel.marks for text in (mark.label, *getattr(mark, "texts", ()))]
+    return "".join(texts)
+
+
 def render(figure: Figure, kind: str = "png", dpi: int = 200, titled: bool = False) -> bytes:
     content = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # A character that the font lacks is drawn as a box, which says so plainly enough.
+    style: dict[Any, Any] = _STYLE | {"font.family": families_for(_all_text(figure))}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        # A character that no font has is drawn as a box, which says so plainly enough.
         warnings.filterwarnings("ignore", "Glyph")
         width, height = size(figure)
         canvas = Canvas((width, height + (_EDGE + _TITLE) * titled))

@@ -15,8 +15,7 @@ from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
 from longsurv.export import figures
-from longsurv.export.text import printable
-from longsurv.export.workbook_file import LONGEST_TEXT, save
+from longsurv.export.workbook_file import cell_text, save
 from longsurv.model.errors import InputError
 from longsurv.model.fit import Message
 from longsurv.model.report import Block, Cell, Data, Figure, Headline, Report, Section, Table
@@ -96,7 +95,7 @@ class _Sheet:
             sheet.freeze_panes = "A3"
 
     def _cell(self, place: int, text: str) -> Any:
-        cell = self._sheet.cell(self._row, place, printable(text)[:LONGEST_TEXT] or None)
+        cell = self._sheet.cell(self._row, place, cell_text(text) or None)
         if text:
             # Otherwise a label such as "=dose" becomes a formula, and "#N/A" an error.
             cell.data_type = "s"

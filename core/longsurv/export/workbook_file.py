@@ -17,14 +17,20 @@ from longsurv.export.text import printable
 from longsurv.model.report import Cell, Data
 
 LONGEST_TEXT = 32_767
+_CHARACTER_CODE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 Placed = Mapping[str, Mapping[int, Data]]
 """By sheet and by the number of the last row, which must be in the sheet already."""
+
+
+def cell_text(text: str) -> str:
+    """Excel reads _x0031_ as the character with that code, unless its underscore is written in the same way."""
+    return _CHARACTER_CODE.sub("_x005F_", printable(text)[:LONGEST_TEXT])
 
 
 def _cell(address: str, value: Cell) -> str:
     if not isinstance(value, str):
         return f'<c r="{address}"><v>{value}</v></c>'
-    text = escape(printable(value)[:LONGEST_TEXT])
+    text = escape(cell_text(value))
     return f'<c r="{address}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
 
 

@@ -131,6 +131,12 @@ class Analysis(Sampling, JointForm, _Models):
             return tuple(dict.fromkeys([*own, "cuts", *Sampling.model_fields]))
         return (*own, "seed") if "bootstrap" in own and self.bootstrap else own
 
+    def changing_in(self, method: str) -> tuple[str, ...]:
+        """Returns the covariates that change with time in this method."""
+        about = METHODS[method]
+        changing = self.updated * about.updates + self.age * about.ages
+        return tuple(name for name in changing if name in (self.in_hazard if about.models_marker else self.adjust))
+
     def adjusting_for(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """The changes that set the covariates: one that goes loses its role too."""
         adjust = tuple(names)

@@ -35,6 +35,8 @@ class Finding:
     """The setting that holds the alternatives."""
     column: str | None = None
     level: Literal["note", "warning"] = "note"
+    values: str = ""
+    """Some of the values concerned. They are single people's, so they are shown in the window and never exported."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class Series:
         """Whether anyone has two different values."""
         return bool(((np.diff(self.value) != 0) & (np.diff(self.person) == 0)).any())
 
+    def shifted(self, years: Floats) -> "Series":
+        """Returns the series with each person's times later by their own number of years."""
+        return replace(self, time=self.time + years[self.person])
+
     def take(self, people: Ints) -> "Series":
         counts = self.counts[people]
         offsets = np.concatenate([[0], counts.cumsum()])
@@ -94,6 +100,14 @@ class Covariate:
     """The mean and SD by which it was standardised."""
     coded: tuple[int, ...] = ()
     """If given, the levels that have a term, the reference first, whoever is present."""
+    members: tuple[tuple[str, ...], ...] = ()
+    """If levels were merged, the file's own levels that each one stands for."""
+
+    def names_of(self, level: int) -> tuple[str, ...]:
+        return self.levels[level], *(self.members[level] if self.members else ())
+
+    def shifted(self, years: Floats) -> "Covariate":
+        return replace(self, history=self.history and self.history.shifted(years))
 
     def take(self, people: Ints) -> "Covariate":
         return replace(self, baseline=self.baseline[people], history=self.history and self.history.take(people))
@@ -121,6 +135,10 @@ class Cohort:
     """With delayed entry, when each person came under observation."""
     origin: float = 0.0
     """Where the clock starts for the cohort, and where a level is read: with delayed entry, at the earliest."""
+    by_age: bool = False
+    """Whether the user's clock is age."""
+    clock: Floats | None = None
+    """If times here count from each person's entry, what the user's own clock read then."""
 
     def __len__(self) -> int:
         return len(self.exit)
@@ -154,6 +172,7 @@ class Cohort:
             exit=self.exit[people],
             status=self.status[people],
             start=None if self.start is None else self.start[people],
+            clock=None if self.clock is None else self.clock[people],
             visits=self.visits.take(people),
             covariates={key: covariate.take(people) for key, covariate in self.covariates.items()},
         )

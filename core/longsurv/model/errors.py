@@ -1,8 +1,13 @@
 """Problems that the user can act on. Anything else that is raised is a fault of ours."""
 
-import logging
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from longsurv.model.folders import log_file
+
+NO_MEMORY = "There is not enough memory. Close other programs, or use fewer rows."
 
 
 class InputError(ValueError):
@@ -26,5 +31,7 @@ class NotEstimable(Exception):
 def describe_fault(fault: BaseException) -> str:
     """Logs a fault of ours and returns words for the user. Its own text may quote data, so only its place is kept."""
     place = "".join(traceback.format_tb(fault.__traceback__))
-    logging.getLogger("longsurv").error("%s\n%s", type(fault).__name__, place)
+    # The user must hear of the fault even if it cannot be logged.
+    with suppress(OSError), log_file().open("a", encoding="utf-8") as log:
+        log.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {type(fault).__name__}\n{place}\n")
     return f"LongSurv met a fault of its own ({type(fault).__name__}). Please report it."

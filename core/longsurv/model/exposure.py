@@ -17,6 +17,18 @@ def quantile_groups(values: Floats, count: int, among: Floats | None = None) -> 
     return np.searchsorted(np.quantile(values if among is None else among, np.arange(1, count) / count), values)
 
 
+def people_in_bins(bins: Ints, person: Ints) -> Ints:
+    """Returns how many people have a visit in each bin. The visits are in order of person and of time."""
+    is_first = (np.diff(person, prepend=-1) != 0) | (np.diff(bins, prepend=-1) != 0)
+    return np.bincount(bins[is_first])
+
+
+def combinations(cohort: Cohort, keys: tuple[str, ...]) -> Ints:
+    """Returns a number for each person, which is the same for those who agree in all of these covariates."""
+    values = np.column_stack([cohort.covariates[key].baseline for key in keys])
+    return np.unique(values[:, 0] if len(keys) == 1 else values, axis=0, return_inverse=True)[1]
+
+
 @dataclass(frozen=True)
 class Exposure:
     """In `cohort`, the visits are the window's, exit counts from `start`, and covariates are as at the window's end."""
@@ -34,6 +46,11 @@ class Exposure:
         measures = {name: values[people] for name, values in self.measures.items()}
         cohort = self.cohort.without(~people, reason)
         return replace(self, cohort=cohort, origin=self.origin[people], start=self.start[people], measures=measures)
+
+    @cached_property
+    def entry(self) -> Floats:
+        """When each person's follow-up starts in the Cox models: at 0, unless the user has named a clock."""
+        return np.zeros(len(self.start)) if self.cohort.clock is None else self.cohort.clock + self.start
 
     @property
     def index(self) -> Floats:

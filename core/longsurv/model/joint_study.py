@@ -79,7 +79,8 @@ class JointRun:
 
     def matches(self, analysis: Analysis, settings: Examination) -> bool:
         own, other = (
-            (bearing_on("joint", each.changed(same_subjects=False)), each.seed) for each in (self.analysis, analysis)
+            (bearing_on("joint", each.changed(same_subjects=False)), each.seed, each.landmarks)
+            for each in (self.analysis, analysis)
         )
         return own == other and settings == self.settings
 
@@ -106,6 +107,8 @@ class Forecast:
     ahead: Floats
     risks: Floats
     """By forecast: the risk and its limits at the times `ahead`, the first of which is now."""
+    obstacles: tuple[str, ...]
+    """By forecast: why the study cannot support it, or an empty text."""
 
 
 @dataclass(frozen=True)
@@ -118,3 +121,5 @@ class Examined:
 class Prediction:
     people: Cohort
     risks: Data
+    model_inputs: dict[str, str]
+    """The SHA-256 of each file that the model was fitted to, by name."""

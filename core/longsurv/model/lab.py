@@ -147,10 +147,16 @@ class Lab(Options):
 
     @property
     def grids(self) -> tuple[Grid, Grid]:
-        """The crossed parameters and the swept ones, with the user's values in place of the preset's."""
+        """The crossed parameters and the swept ones. Whatever the user has set holds in every scenario.
+
+        One value fixes a parameter, and ends its sweep. If a swept parameter has several, that is the only sweep.
+        """
         preset = PRESETS[self.preset]
-        crossed = preset.crossed | {name: values for name, values in self.set.items() if name not in preset.swept}
-        return crossed, {name: self.set.get(name, values) for name, values in preset.swept.items()}
+        own = next((name for name, values in self.set.items() if name in preset.swept and len(values) > 1), None)
+        crossed = preset.crossed | {name: values for name, values in self.set.items() if name != own}
+        if own:
+            return crossed, {own: self.set[own]}
+        return crossed, {name: values for name, values in preset.swept.items() if name not in self.set}
 
     @property
     def scenarios(self) -> list[tuple[str, dict[str, float]]]:

@@ -26,6 +26,10 @@ class Method:
     """Whether a covariate's ratio includes its path through the marker's mean."""
     whole_history: bool = False
     """Whether it learns a person's variability from all their visits, which the prospective model must then check."""
+    updates: bool = False
+    """Whether an updated covariate takes its latest value. If not, it stays at baseline."""
+    ages: bool = False
+    """Whether an age covariate grows with time."""
     bayesian: bool = False
     on_request: bool = False
 
@@ -39,6 +43,7 @@ METHODS = {
         "Prospective model",
         "The one to report. It judges each person by their past alone, and allows for measurement error.",
         ("lag", "ties", *_LATENT),
+        updates=True,
         models_marker=True,
     ),
     "joint": Method(
@@ -91,11 +96,13 @@ METHODS = {
         "Landmark analysis",
         "Uses only the past. A sound test, but few visits shrink its ratios towards 1.",
         ("landmarks", "horizon", "ties", "resolution", "second_stage"),
+        updates=True,
     ),
     "td-cox": Method(
         "Time-dependent summaries",
         "Updates level, slope and variability as visits accrue; behaves like landmarks.",
         ("update_times", "ties", "resolution", "second_stage"),
+        updates=True,
     ),
     "naive": Method(
         "Naive summaries",
@@ -104,18 +111,24 @@ METHODS = {
         caveat="It summarises visits made after follow-up began, which biases it. Shown for comparison only.",
         biased=True,
     ),
-    "tdcm": Method("Time-dependent Cox", "The standard model for the latest measured value.", ("ties",), _CURRENT),
+    "tdcm": Method(
+        "Time-dependent Cox", "The standard model for the latest measured value.", ("ties",), _CURRENT, updates=True
+    ),
     "csp-adjusted": Method(
         "Pooled Cox, time-adjusted",
         "Cross-sectional pooling with a baseline hazard per interval; close to time-dependent Cox.",
         ("interval", "ties"),
         _CURRENT,
+        updates=True,
+        ages=True,
     ),
     "csp-unadjusted": Method(
         "Pooled Cox, unadjusted",
         "Assumes that the baseline risk is the same in every interval.",
         ("interval", "ties"),
         _CURRENT,
+        updates=True,
+        ages=True,
     ),
     "plr-adjusted": Method(
         "Pooled logistic, time-adjusted",
@@ -123,6 +136,8 @@ METHODS = {
         ("interval",),
         _CURRENT,
         "odds",
+        updates=True,
+        ages=True,
     ),
     "plr-unadjusted": Method(
         "Pooled logistic, unadjusted",
@@ -130,5 +145,7 @@ METHODS = {
         ("interval",),
         _CURRENT,
         "odds",
+        updates=True,
+        ages=True,
     ),
 }

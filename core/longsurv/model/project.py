@@ -41,6 +41,11 @@ class Project:
         return self.sources[0].name if self.sources else "Untitled"
 
     @property
+    def data_files(self) -> dict[str, str]:
+        """The SHA-256 of each, by name."""
+        return {source.name: source.digest for source in self.sources}
+
+    @property
     def covariates(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.analysis.covariates + self.variability.covariates))
 
@@ -50,6 +55,14 @@ class Project:
         return (
             self if sources == self.sources else replace(self.without("run", "paper", "joint", *own), sources=sources)
         )
+
+    def with_spec(self, spec: ImportSpec) -> "Project":
+        """A column that becomes the marker, the status or the exit time is no longer a covariate of any analysis."""
+        analysis, paper = self.analysis, self.variability
+        before = (self.spec.marker_name, self.spec.event, self.spec.followup) if self.spec else ()
+        for column in {spec.marker_name, spec.event, spec.followup} - set(before):
+            analysis, paper = analysis.without_covariate(column), paper.without_covariate(column)
+        return replace(self, spec=spec, analysis=analysis, variability=paper)
 
     def with_simulation(self, simulation: LabRun) -> "Project":
         """`simulation` is of this project's settings. If it is a placebo test, the comparison's report gets it too."""
@@ -76,6 +89,8 @@ class Overview:
     """Why a method cannot run, by method."""
     levels: dict[str, tuple[str, ...]]
     """Of each categorical covariate."""
+    clock: str
+    """What the study's times are, in words."""
 
 
 def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object]) -> list[str]:

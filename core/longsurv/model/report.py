@@ -1,6 +1,7 @@
 """All that a renderer accepts. Every string is plain text; figures are laid out as primitives."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
@@ -30,6 +31,9 @@ _PATTERNS: tuple[tuple[float, ...], ...] = (
 )
 Shape = Literal["circle", "square", "triangle", "diamond", "wedge", "star", "cross"]
 _ROWS_AT_ONCE = 1000
+_NEGATIVE_NUMBER = re.compile(r"-[\d.,]+([eE][-+]?\d+)?")
+FEWEST_PEOPLE = 5
+"""No cell of a table, and no point of a figure, summarises fewer people than this."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ class Line:
     dashed: bool = False
     opacity: float = 1.0
     pattern: int = 0
+    personal: bool = False
+    """Whether it shows single people's values, and so is exported only on request."""
 
     @property
     def dashes(self) -> tuple[float, ...]:
@@ -92,6 +98,7 @@ class Points:
     label: str = ""
     shape: Shape = "circle"
     size: float = 7.0
+    personal: bool = False
 
 
 @dataclass(frozen=True)
@@ -168,6 +175,12 @@ class Figure:
     wide: bool = False
     """Whether a single panel needs the page's whole width."""
 
+    def without_personal(self) -> "Figure":
+        def shared(old: Panel) -> Panel:
+            return replace(old, marks=tuple(mark for mark in old.marks if not getattr(mark, "personal", False)))
+
+        return replace(self, panels=tuple(map(shared, self.panels)))
+
     def told_apart(self) -> "Figure":
         """Series that a legend would tell apart by colour alone get their own dashes, or their own shapes."""
 
@@ -233,8 +246,15 @@ class Report:
         sections = (Section(title, tuple(block for block in own if block is not None)) for title, own in blocks.items())
         return cls(tuple(section for section in sections if section.blocks))
 
+    def with_figures(self, change: Callable[[Figure], Figure]) -> "Report":
+        def changed(section: Section) -> Section:
+            blocks = (change(block) if isinstance(block, Figure) else block for block in section.blocks)
+            return replace(section, blocks=tuple(blocks))
+
+        return Report(tuple(map(changed, self.sections)))
+
 
 def inert(text: str) -> str:
     """Text that a spreadsheet will not take for a formula when it arrives by CSV or by the clipboard."""
-    risky = text.startswith(("=", "+", "@", "\t", "\r")) or (text.startswith("-") and not text[1:2].isdigit())
-    return f"'{text}" if risky or (text.startswith("-") and any(sign in text for sign in "(|!")) else text
+    is_risky = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NEGATIVE_NUMBER.fullmatch(text)
+    return f"'{text}" if is_risky else text

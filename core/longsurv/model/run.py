@@ -1,18 +1,23 @@
 """An analysis with its results, and how to tell whether they are still current."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from longsurv import __version__
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
-from longsurv.model.fit import Fit
+from longsurv.model.fit import Fit, Message
 from longsurv.model.lab import LabRun
+from longsurv.model.methods import METHODS
 from longsurv.model.spec import ImportSpec
 
 
 def same_data(one: ImportSpec | None, other: ImportSpec | None) -> bool:
     """Labels and units change no number."""
     return one is not None and other is not None and one.changed(label=other.label, unit=other.unit) == other
+
+
+def is_before_0_3(version: str) -> bool:
+    return version.startswith(("0.1.", "0.2."))
 
 
 def bearing_on(method: str, analysis: Analysis) -> object:
@@ -33,6 +38,22 @@ class Run:
     placebo: LabRun | None = None
     """The placebo test of these data and settings."""
 
+    def _looked_ahead(self, method: str) -> bool:
+        """Returns whether a saved fit took its updated covariates from the future, as it did on the age scale."""
+        is_affected = self.spec.age_scale and self.analysis.updated and METHODS[method].updates
+        return is_before_0_3(self.version) and bool(is_affected)
+
+    @property
+    def fits_with_warnings(self) -> dict[str, Fit]:
+        """The fits, with a warning on any that an earlier release got wrong."""
+        text = (
+            f"LongSurv {self.version} took updated covariates from later visits when age was the clock. Run it again."
+        )
+        return {
+            key: replace(fit, messages=(Message(text, "warning"), *fit.messages)) if self._looked_ahead(key) else fit
+            for key, fit in self.fits.items()
+        }
+
     def is_of(self, spec: ImportSpec | None, analysis: Analysis) -> bool:
         """Returns whether these are the run's own data and settings, whichever methods are chosen."""
         return same_data(spec, self.spec) and analysis.changed(methods=self.analysis.methods) == self.analysis
@@ -42,7 +63,9 @@ class Run:
         if not same_data(spec, self.spec):
             return {}
         return {
-            key: fit for key, fit in self.fits.items() if bearing_on(key, analysis) == bearing_on(key, self.analysis)
+            key: fit
+            for key, fit in self.fits.items()
+            if bearing_on(key, analysis) == bearing_on(key, self.analysis) and not self._looked_ahead(key)
         }
 
 

@@ -10,6 +10,7 @@ from longsurv.model.analysis import MOST_COVARIATES
 from longsurv.model.errors import InputError
 from longsurv.model.fit import CoxCheck, Fit
 from longsurv.model.options import Names, Options, Positive, option
+from longsurv.model.run import is_before_0_3, same_data
 from longsurv.model.sampling import Seed
 from longsurv.model.scenario import NotNegative
 from longsurv.model.spec import ImportSpec
@@ -99,6 +100,14 @@ class Variability(Options):
         others = (*self.structure, *(self.subgroups or ()), *filter(None, [self.age_column]))
         return tuple(dict.fromkeys((*self.covariates, *others)))
 
+    def without_covariate(self, name: str) -> Self:
+        def others(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(other for other in names if other != name)
+
+        return self.changed(
+            model=[others(names) for names in self.model], subgroups=self.subgroups and others(self.subgroups)
+        )
+
     @property
     def nested(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
         """Each model's covariates, and its summaries of the marker."""
@@ -117,3 +126,11 @@ class PaperRun:
     fits: dict[str, Fit]
     checks: dict[str, CoxCheck]
     version: str = __version__
+
+    @property
+    def ignored_the_clock(self) -> bool:
+        """Whether it was saved by a release that fitted on follow-up time whatever the settings said."""
+        return is_before_0_3(self.version) and bool(self.spec.age_scale or self.spec.entry)
+
+    def is_current(self, spec: ImportSpec | None, settings: Variability) -> bool:
+        return settings == self.settings and same_data(spec, self.spec) and not self.ignored_the_clock

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from longsurv.model.arrays import Floats
-from longsurv.model.report import Axis, Band, round_number
+from longsurv.model.report import FEWEST_PEOPLE, Axis, Band, round_number
 from longsurv.reporting import formats
 
-_MOST_POINTS = 600
+_STEPS = 150
 
 
 def fitted(label: str, *values: Floats, from_zero: bool = False) -> Axis:
@@ -42,10 +42,18 @@ def logarithmic(label: str, low: float, high: float) -> Axis:
     return Axis(label, (low, high), {place: text for place, text in ticks.items() if low <= place <= high}, log=True)
 
 
+def curve_times(origin: float, exit: Floats) -> Floats:
+    """Returns even times for a survival curve, up to when few are left. Steps at the events would give their times."""
+    if len(exit) < FEWEST_PEOPLE:
+        return np.array([origin])
+    span = float(np.sort(exit)[-FEWEST_PEOPLE]) - origin
+    step = round_number(span / _STEPS)
+    return origin + step * np.arange(int(span / step + 1e-9) + 1)
+
+
 def staircase(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The corners of a right-continuous step function, thinned to what a page can show."""
-    kept = np.unique(np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).astype(int))
-    return np.repeat(x[kept], 2)[1:], np.repeat(y[kept], 2)[:-1]
+    """Returns the corners of a right-continuous step function."""
+    return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
 
 
 def segments(*columns: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import CoxCheck
 from longsurv.model.report import Band, Block, Figure, Line, Mark, Panel, Points, Row, Table
@@ -24,8 +26,10 @@ def blocks(name: str, check: CoxCheck, cohort: Cohort, remark: str = "") -> Iter
     yield Table(f"{name}: proportional hazards", ("Term", "Chi-square", "df", "P"), rows, (note,))
     panels = []
     for key, (time, residual) in check.residuals.items():
-        _, smooth, low, high = check.smooths[key]
-        marks: tuple[Mark, ...] = Points(time, residual, "muted", size=3), Band(time, low, high), Line(time, smooth)
+        grid = np.linspace(np.quantile(time, 0.025), np.quantile(time, 0.975), 60)
+        smooth, low, high = (np.interp(grid, time, values) for values in check.smooths[key][1:])
+        points = Points(time, residual, "muted", size=3, personal=True)
+        marks: tuple[Mark, ...] = points, Band(grid, low, high), Line(grid, smooth)
         panels.append(
             Panel(
                 formats.capital(key),

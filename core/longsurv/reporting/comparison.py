@@ -9,6 +9,7 @@ from longsurv.model.methods import METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.model.options import declarations
 from longsurv.model.report import Colour, Figure, Row, Table
 from longsurv.model.run import Results
+from longsurv.model.wording import listing
 from longsurv.reporting import formats, trust
 from longsurv.reporting.forest import Entry, forest_panel
 from longsurv.reporting.lab import placebo
@@ -52,6 +53,15 @@ def settings_used(fits: list[Fit], results: Results) -> str:
     )
 
 
+def timing(results: Results, method: str) -> str:
+    """Returns which covariates change with time in a method, or nothing if they do in none."""
+    analysis = results.analysis
+    if not (analysis.updated or analysis.age):
+        return ""
+    changing = [results.cohort.covariates[key].name.label for key in analysis.changing_in(method)]
+    return f"Updates {listing(changing)}" if changing else "All at baseline"
+
+
 def _group(fit: Fit) -> str:
     method = METHODS[fit.method]
     what = "Level, slope and variability" if method.terms == SUMMARY_TERMS else "Current value"
@@ -64,7 +74,8 @@ def comparison_table(results: Results, scale: Scale) -> Table:
     has_current = any(METHODS[fit.method].terms != SUMMARY_TERMS for fit in fits)
     first = "Level or current value" if has_summaries and has_current else "Level" if has_summaries else "Current value"
     titles = dict(zip(SUMMARY_TERMS, [first, "Slope", "Variability"][: 3 if has_summaries else 1], strict=False))
-    header = ["Method", "Events / people"]
+    has_timing = bool(timing(results, fits[0].method))
+    header = ["Method", *["Covariates"] * has_timing, "Events / people"]
     for term, title in titles.items():
         header += [f"{title}\n{scale.words(term)}", "P"]
     rows, footnotes = [], list[str]()
@@ -75,8 +86,8 @@ def comparison_table(results: Results, scale: Scale) -> Table:
             if caveat := " ".join(filter(None, [trust.caveat(fit), placebo.failure(results.placebo, fit.method)])):
                 mark = _MARKS[len(footnotes)]
                 footnotes.append(f"{mark} {caveat}")
-            counts = f"{fit.events:,} / {fit.subjects:,}" if fit.subjects else ""
-            cells = [f"{trust.title(fit) if fit.set_aside else method.title} {mark}".strip(), counts]
+            cells = [f"{trust.title(fit) if fit.set_aside else method.title} {mark}".strip()]
+            cells += [timing(results, fit.method)] * has_timing + [formats.events_and_people(fit.events, fit.subjects)]
             for term in method.terms:
                 cells += scale.cells(fit, fit[term])
             rows.append(Row(tuple(cells), "muted" if trust.is_discounted(fit) else "plain"))
@@ -88,7 +99,7 @@ def comparison_table(results: Results, scale: Scale) -> Table:
         *footnotes,
     )
     title = f"{formats.capital(formats.marker_label(results.cohort))} and {results.cohort.outcome}, by method"
-    return Table(title, tuple(header), tuple(rows), tuple(filter(None, notes)))
+    return Table(title, tuple(header), tuple(rows), tuple(filter(None, notes)), text_columns=1 + has_timing)
 
 
 def forest(results: Results, scale: Scale) -> Figure:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through
-from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.engines.survival import kaplan_meier, log_rank
+from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
-from longsurv.model.exposure import quantile_groups
+from longsurv.model.exposure import people_in_bins, quantile_groups
 from longsurv.model.methods import SUMMARY_TERMS
-from longsurv.model.report import Axis, Band, Figure, Line, Mark, Panel
+from longsurv.model.report import FEWEST_PEOPLE, Axis, Band, Figure, Line, Mark, Panel
 from longsurv.reporting import axes, formats
 from longsurv.reporting.flow import sample_of
 
@@ -16,36 +17,19 @@ _BINS = 12
 _SMALLEST_BIN = 10
 
 
-def kaplan_meier(exit: Floats, event: Flags, entry: Floats | None) -> tuple[Floats, Floats]:
-    from lifelines import KaplanMeierFitter
-
-    curve = KaplanMeierFitter().fit(exit, event, entry=entry).survival_function_
-    return axes.staircase(curve.index.to_numpy(), curve.to_numpy()[:, 0])
-
-
-def log_rank(exit: Floats, event: Flags, group: Ints) -> float | None:
-    from lifelines.statistics import multivariate_logrank_test
-
-    if len(np.unique(group)) < 2 or not event.any():
-        return None
-    # lifelines works through a row per distinct time. Moving each censoring back to an event time changes no risk set.
-    times = np.append(0, np.unique(exit[event]))
-    at_event = times[np.searchsorted(times, exit, side="right") - 1]
-    p = float(multivariate_logrank_test(at_event, group, event).p_value)
-    return p if np.isfinite(p) else None
-
-
 def _trajectories(cohort: Cohort, personal: bool) -> Panel:
     time, value = cohort.visits.time, cohort.visits.value
     bins = quantile_groups(time, min(_BINS, len(time) // _SMALLEST_BIN + 1))
-    used = np.flatnonzero(np.bincount(bins))
+    used = np.flatnonzero(people_in_bins(bins, cohort.visits.person) >= FEWEST_PEOPLE)
     centres = np.array([np.median(time[bins == place]) for place in used])
-    low, middle, high = np.array([np.quantile(value[bins == place], [0.1, 0.5, 0.9]) for place in used]).T
+    low, middle, high = (
+        np.array([np.quantile(value[bins == place], [0.1, 0.5, 0.9]) for place in used]).reshape(-1, 3).T
+    )
     marks: list[Mark] = [Band(centres, low, high, 0, "10th to 90th centile"), Line(centres, middle, 0, "Median", 2.5)]
     if personal:
         sample = sample_of(cohort, _TRAJECTORIES).visits
         x, y = (np.insert(values, sample.offsets[1:], np.nan) for values in (sample.time, sample.value))
-        marks.insert(0, Line(x, y, "muted", f"{len(sample.counts)} people", 1, opacity=0.45))
+        marks.insert(0, Line(x, y, "muted", f"{len(sample.counts)} people", 1, opacity=0.45, personal=True))
         centres, low, high = np.append(centres, x), np.append(low, y), np.append(high, y)
     label = formats.with_unit(formats.capital(cohort.marker.label), cohort.marker.unit)
     vertical = axes.fitted(label, low, high)
@@ -56,20 +40,16 @@ def _trajectories(cohort: Cohort, personal: bool) -> Panel:
 def _by_quartile(term: str, values: Floats, cohort: Cohort) -> Panel:
     exit, event, start = cohort.exit, cohort.event, cohort.start
     group = quantile_groups(values, 4)
+    quartiles = np.unique(group).tolist()
+    bands = formats.bands([formats.plain(cut) for cut in np.quantile(values, (np.array(quartiles[:-1]) + 1) / 4)])
     curves = []
-    for quartile in np.unique(group).tolist():
+    for quartile, band in zip(quartiles, bands, strict=True):
         members = group == quartile
-        label = f"Q{quartile + 1}: {formats.plain(values[members].min())} to {formats.plain(values[members].max())}"
-        curves.append(
-            Line(
-                *kaplan_meier(exit[members], event[members], None if start is None else start[members]), quartile, label
-            )
-        )
+        times = axes.curve_times(cohort.origin, exit[members])
+        share = kaplan_meier(times, exit[members], event[members], None if start is None else start[members])
+        curves.append(Line(*axes.staircase(times, share), quartile, f"Q{quartile + 1}: {band}"))
     lowest = min(float(curve.y.min()) for curve in curves)
-    # lifelines' log-rank test does not allow for delayed entry.
-    title = f"By quartile of {term}" + (
-        f" (log-rank {formats.p_statement(log_rank(exit, event, group))})" if start is None else ""
-    )
+    title = f"By quartile of {term} (log-rank {formats.p_statement(log_rank(exit, event, group, start))})"
     vertical = Axis("Share free of the event", (max(0.0, 1 - 1.25 * (1 - lowest) - 0.01), 1.005))
     return Panel(
         title,
@@ -83,7 +63,7 @@ def curves(cohort: Cohort, resolution: float, personal: bool) -> Figure:
     """With `personal`, some people's own trajectories are drawn."""
     panels = [_trajectories(cohort, personal)]
     lined = np.flatnonzero(cohort.visits.counts >= VISITS_FOR_A_LINE)
-    if len(lined):
+    if len(lined) >= 4 * FEWEST_PEOPLE:
         summaries = lines_through(cohort, last_visits(cohort)[lined], resolution).summaries
         for term, values in zip(SUMMARY_TERMS, summaries.T, strict=True):
             panels.append(_by_quartile(term, values, cohort.take(lined)))

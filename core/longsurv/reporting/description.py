@@ -8,7 +8,7 @@ from longsurv.data.intervals import from_visits
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.methods import METHODS, SUMMARY_TERMS
-from longsurv.model.report import Columns, Data, Row, Table
+from longsurv.model.report import FEWEST_PEOPLE, Columns, Data, Row, Table
 from longsurv.model.run import Results
 from longsurv.reporting import formats, trust
 
@@ -30,7 +30,7 @@ def summaries_table(results: Results) -> Table | None:
             )
         )
         for key, fit in results.fits.items()
-        if fit.summaries and METHODS[key].terms == SUMMARY_TERMS
+        if fit.summaries and METHODS[key].terms == SUMMARY_TERMS and len(fit.summaries.people) >= FEWEST_PEOPLE
     ]
     note = (
         "Mean (SD). Level is the person’s line at the clock’s start, slope is per year, and variability is the log "
@@ -59,12 +59,14 @@ def exams_table(cohort: Cohort, ages: Sequence[str]) -> Table:
         },
         "Years to next exam or exit": spans.stop - spans.start,
     }
-    exam = np.minimum(spans.number, _MOST_EXAMS)
+    # The last row takes in the exams that too few people have reached.
+    last = min(int((np.bincount(spans.number) >= FEWEST_PEOPLE).sum()) - 1, _MOST_EXAMS)
+    exam = np.minimum(spans.number, last)
     rows, events_so_far, sizes = [], 0, [float(column.std()) for column in columns.values()]
-    for number in range(exam.max() + 1):
+    for number in range(last + 1):
         here = np.flatnonzero(exam == number)
         events_so_far += (events := int(spans.event[here].sum()))
-        name = f"{number + 1}{' and later' * (number == _MOST_EXAMS)}"
+        name = f"{number + 1}{' and later' * bool(number == last < spans.number.max())}"
         described = (_mean_and_sd(column[here], size) for column, size in zip(columns.values(), sizes, strict=True))
         people = formats.count(int((spans.number == number).sum()))
         rows.append(Row((name, people, *described, formats.count(events), f"{100 * events_so_far / len(cohort):.1f}")))

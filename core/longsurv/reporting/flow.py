@@ -1,5 +1,8 @@
 """Where every person and row went."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from longsurv.model.cohort import COMPETING, Cohort, Finding
@@ -67,7 +70,11 @@ def sample_of(cohort: Cohort, count: int) -> Cohort:
     return cohort.take(order[np.unique(np.linspace(0, len(order) - 1, count).astype(int))])
 
 
-def timeline_marks(sample: Cohort) -> list[Mark]:
+def as_personal(marks: Iterable[Line | Points]) -> tuple[Mark, ...]:
+    return tuple(replace(mark, personal=True) for mark in marks)
+
+
+def timeline_marks(sample: Cohort) -> list[Line | Points]:
     place = np.arange(len(sample), dtype=float)
     start = np.minimum(sample.visits.time[sample.visits.offsets[:-1]], sample.risk_start)
     return [
@@ -94,7 +101,7 @@ def visits_figure(cohort: Cohort) -> Figure:
             f"Timelines of {len(sample)} people",
             axes.fitted("Years", sample.visits.time, sample.exit),
             Axis("", (-1, len(sample)), {}),
-            tuple(timeline_marks(sample)),
+            as_personal(timeline_marks(sample)),
         ),
     )
     return Figure("Visits", panels, panel_height=2.4)

@@ -1,12 +1,15 @@
 """Numbers as journals print them."""
 
 import math
+from itertools import pairwise
 from typing import SupportsFloat
 
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Estimate, Term
+from longsurv.model.report import FEWEST_PEOPLE
 
 NOT_ESTIMABLE = "not estimable"
+TOO_FEW = f"<{FEWEST_PEOPLE} people"
 TOO_IMPRECISE = "too imprecise to report"
 _MOST_DECIMALS = 9
 _LARGEST_LOG = 690
@@ -145,3 +148,16 @@ def term_label(term: Term, cohort: Cohort, per: float = 1.0) -> str:
     if per != 1:
         return f"{label}, per {in_full(per)} {unit}".strip()
     return f"{label}, per {unit}" if unit and not covariate.levels else label
+
+
+def events_and_people(events: int, people: int) -> str:
+    if 0 < people < FEWEST_PEOPLE:
+        return TOO_FEW
+    return f"{events:,} / {people:,}" if people else ""
+
+
+def bands(cuts: list[str]) -> list[str]:
+    """Returns the names of the groups between these cuts. The ends are open, since each would be one person's value."""
+    if not cuts:
+        return ["all"]
+    return [f"≤{cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f">{cuts[-1]}"]

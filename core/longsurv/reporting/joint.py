@@ -11,9 +11,11 @@ from longsurv.model.fit import Message
 from longsurv.model.joint_study import YOUR_MODEL, Accuracy, Examined, JointRun
 from longsurv.model.report import Axis, Block, Figure, Headline, Line, Mark, Panel, Points, Report, Row, Table
 from longsurv.model.run import Results
-from longsurv.reporting import axes, bayes, flow, formats, models, trust
+from longsurv.model.usage import unused_in_joint_study
+from longsurv.reporting import diagnostics, flow, formats, models, trust
 from longsurv.reporting.finding import finding
 from longsurv.reporting.scale import Scale
+from longsurv.reporting.sections import data_warnings
 from longsurv.reporting.settings import settings_table
 
 
@@ -67,50 +69,6 @@ def _comparison(run: JointRun) -> Iterator[Block]:
     )
 
 
-def _normal_panel(title: str, points: Floats) -> Panel:
-    marks: tuple[Mark, ...] = (
-        Line(points[0], points[0], "muted", width=1, dashed=True),
-        Points(points[0], points[1], size=4),
-    )
-    return Panel(title, axes.fitted("Normal quantile", points[0]), axes.fitted("Observed", points), marks)
-
-
-def _diagnostics(found: dict[str, Floats], cohort: Cohort) -> Iterator[Block]:
-    if not found:
-        return
-    time, fitted, residuals = found["residuals"]
-    panels = [
-        Panel(
-            f"Against {name.lower()}",
-            axes.fitted(name, x),
-            axes.fitted("Residual", residuals),
-            (Points(x, residuals, "muted", size=3), Line(np.array([x.min(), x.max()]), np.zeros(2))),
-        )
-        for name, x in (("Years", time), ("Fitted value", fitted))
-    ]
-    note = "Each residual is divided by its person’s own SD. Fitting their line shrinks it a little."
-    yield Figure(
-        "Standardised residuals", (*panels, _normal_panel("Normal plot", found["normal residuals"])), (note,), 3, 2.4
-    )
-    effects = [
-        _normal_panel(formats.capital(term), found[f"normal {term}"])
-        for term in ("level", "slope", "variability")
-        if f"normal {term}" in found
-    ]
-    if effects:
-        yield Figure("People’s effects against the normal", tuple(effects), ("Posterior means, standardised.",), 3, 2.4)
-    time, observed, fitted = found["trajectory"]
-    marks: tuple[Mark, ...] = Line(time, fitted, 0, "Fitted"), Points(time, observed, "ink", "Observed")
-    panel = Panel(
-        "",
-        axes.fitted("Years", time),
-        axes.fitted(formats.capital(formats.marker_label(cohort)), observed, fitted),
-        marks,
-    )
-    yield Figure("The mean trajectory, among those measured", (panel,), columns=1, panel_height=2.6)
-    yield bayes.predictive_figure("Fitted against observed", {key: found[key] for key in ("sd", "survival")})
-
-
 def _with_limits(row: Floats, decimals: int) -> str:
     return "{} ({} to {})".format(*(formats.fixed(value, decimals) for value in row))
 
@@ -161,6 +119,7 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
     results, scale = Results(cohort, run.analysis, run.by_method, run.spec), Scale(cohort, presentation, run.by_method)
     warnings = [Message(f"Joint model: {trust.why_set_aside(fit)}", "warning")] if fit.set_aside else []
     groups = {"Import": run.spec, "Analysis": run.analysis, "Examination": run.settings, "Presentation": presentation}
+    unused = unused_in_joint_study(run.spec, run.analysis, run.settings)
     problems = [message for message in run.messages if message.level == "error"] or [
         Message("Accuracy has not been judged yet.")
     ]
@@ -168,15 +127,16 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
         "Model": (
             Headline(finding(results, scale, preferred="joint")),
             *warnings,
+            *data_warnings(cohort),
             models.full_model(fit, results, scale),
             *([models.full_model(run.prospective, results, scale)] if run.prospective else []),
             *models.parameters(fit, results),
         ),
         "Models compared": (*warnings, *_comparison(run)),
-        "Diagnostics": _diagnostics(run.diagnostics, cohort),
+        "Diagnostics": diagnostics.blocks(run.diagnostics, cohort),
         "Accuracy": _accuracy(run.accuracy, cohort) if run.accuracy else problems,
         "Flow": (flow.flow_table(cohort), flow.check_table(cohort)),
         "Estimates": [models.estimates(run.all_fits, scale, with_parameters=True)],
-        "Settings": [settings_table(groups, cohort.inputs, run.version, fit.settings)],
+        "Settings": [settings_table(groups, cohort.inputs, run.version, fit.settings, unused)],
     }
     return Report.of({title: sections[title] for title in titles or sections})

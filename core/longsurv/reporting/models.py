@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from longsurv.model.analysis import Analysis
 from longsurv.model.fit import Estimate, Fit
 from longsurv.model.methods import MARKER_TERMS, METHODS, PROSPECTIVE
 from longsurv.model.report import Block, Cell, Data, Row, Table
 from longsurv.model.run import Results
 from longsurv.reporting import formats, trust
-from longsurv.reporting.comparison import settings_used
+from longsurv.reporting.comparison import settings_used, timing
 from longsurv.reporting.scale import Scale, amount
 
 THROUGH_THE_MARKER = (
@@ -70,6 +71,7 @@ def full_model(fit: Fit, results: Results, scale: Scale) -> Table:
     counts = f"{fit.subjects:,} people, {fit.events:,} events, {fit.rows:,} rows." if fit.subjects else ""
     notes = (
         f"{counts} {_statistics(fit)} {settings_used([fit], results)}".strip(),
+        f"Covariates: {words[0].lower()}{words[1:]}." if (words := timing(results, fit.method)) else "",
         trust.caveat(fit),
         _ABOUT_PROSPECTIVE if fit.method == PROSPECTIVE and not fit.failed else "",
         THROUGH_THE_MARKER if method.through_marker and results.analysis.in_marker else "",
@@ -114,8 +116,21 @@ def _note(estimate: Estimate, fit: Fit, is_too_imprecise: bool) -> str:
     return f"{formats.TOO_IMPRECISE}. {trust.caveat(fit)}".strip() if is_too_imprecise else trust.caveat(fit)
 
 
-def estimates(fits: Mapping[str, Fit], scale: Scale | None = None, with_parameters: bool = False) -> Data:
-    """Ratios are on the log scale, per unit. With a `scale`, those that are too imprecise to report are noted."""
+def _timing_note(estimate: Estimate, method: str, analysis: Analysis | None) -> str:
+    key = estimate.term.covariate
+    if analysis is None or key not in (*analysis.updated, *analysis.age):
+        return ""
+    return "Updated with time. " if key in analysis.changing_in(method) else "At baseline in this method. "
+
+
+def estimates(
+    fits: Mapping[str, Fit], scale: Scale | None = None, analysis: Analysis | None = None, with_parameters: bool = False
+) -> Data:
+    """Ratios are on the log scale, per unit.
+
+    With a `scale`, those that are too imprecise to report are noted. With the `analysis` of a comparison, so is whether
+    each method updates a covariate.
+    """
     records: list[dict[str, Cell]] = []
     for key, fit in fits.items():
         ratio = METHODS[key].ratio if key in METHODS else "hazard"
@@ -136,7 +151,10 @@ def estimates(fits: Mapping[str, Fit], scale: Scale | None = None, with_paramete
                 "ess": estimate.ess,
                 "rhat": estimate.rhat,
                 "scale": part,
-                "note": _note(estimate, fit, bool(scale and part.endswith("ratio") and scale.why_no_ratio(estimate))),
+                "note": (
+                    _timing_note(estimate, key, analysis if members is fit.estimates else None)
+                    + _note(estimate, fit, bool(scale and part.endswith("ratio") and scale.why_no_ratio(estimate)))
+                ).strip(),
             }
             for part, members in parts.items()
             for estimate in members

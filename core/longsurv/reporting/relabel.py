@@ -1,7 +1,6 @@
 """The user's own wording in figures, and the data behind a figure."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,17 +8,7 @@ from longsurv.model.report import Band, Cell, Data, Figure, Labels, Report
 
 
 def relabelled(report: Report, wording: Mapping[str, str]) -> Report:
-    def figure(old: Figure) -> Figure:
-        return old.reworded(lambda text: wording.get(text, text))
-
-    return Report(
-        tuple(
-            replace(
-                section, blocks=tuple(figure(block) if isinstance(block, Figure) else block for block in section.blocks)
-            )
-            for section in report.sections
-        )
-    )
+    return report.with_figures(lambda figure: figure.reworded(lambda text: wording.get(text, text)))
 
 
 def _records(figure: Figure) -> Iterator[tuple[Cell, ...]]:
@@ -36,4 +25,5 @@ def _records(figure: Figure) -> Iterator[tuple[Cell, ...]]:
 
 def data_behind(figure: Figure) -> Data:
     names = ("panel", "series", "row", "x", "y", "y upper", "text")
-    return Data(figure.title, dict(zip(names, zip(*_records(figure), strict=True), strict=True)))
+    records = list(_records(figure))
+    return Data(figure.title, {name: [record[place] for record in records] for place, name in enumerate(names)})

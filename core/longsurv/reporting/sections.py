@@ -7,11 +7,12 @@ from longsurv.model.cohort import Cohort
 from longsurv.model.fit import CoxCheck, Message
 from longsurv.model.report import Block, Headline, Report
 from longsurv.model.run import Results
+from longsurv.model.usage import unused_in_comparison
 from longsurv.reporting import bayes, checks, comparison, curves, description, flow, models, trust
 from longsurv.reporting.finding import finding, headline_fit
 from longsurv.reporting.lab import placebo
 from longsurv.reporting.scale import Scale
-from longsurv.reporting.settings import settings_table
+from longsurv.reporting.settings import settings_table, unused_warnings
 
 
 def data_warnings(cohort: Cohort) -> Iterator[Message]:
@@ -21,6 +22,10 @@ def data_warnings(cohort: Cohort) -> Iterator[Message]:
             yield Message(f"{card.title} ({card.count:,}). {card.rule}{rows}", "warning")
 
 
+def _unused(results: Results) -> dict[str, str]:
+    return unused_in_comparison(results.spec, results.analysis)
+
+
 def _summary(results: Results, scale: Scale) -> Iterator[Block]:
     yield Headline(finding(results, scale))
     yield Message(flow.totals(results.cohort))
@@ -28,6 +33,7 @@ def _summary(results: Results, scale: Scale) -> Iterator[Block]:
     if fit := headline_fit(results, scale):
         yield models.full_model(fit, results, scale)
     yield from data_warnings(results.cohort)
+    yield from unused_warnings(results.analysis, _unused(results))
     yield from comparison.messages(results, scale)
 
 
@@ -37,6 +43,7 @@ def _overview(results: Results, scale: Scale) -> Iterator[Block]:
     yield comparison.comparison_table(results, scale)
     yield from comparison.messages(results, scale)
     yield from data_warnings(results.cohort)
+    yield from unused_warnings(results.analysis, _unused(results))
     yield comparison.forest(results, scale)
 
 
@@ -62,7 +69,7 @@ def _curves(results: Results, scale: Scale) -> Iterator[Block]:
 def _settings(results: Results, scale: Scale) -> Iterator[Block]:
     groups = {"Import": results.spec, "Analysis": results.analysis, "Presentation": scale.presentation}
     used = {name: value for fit in results.fits.values() for name, value in fit.settings.items()}
-    yield settings_table(groups, results.cohort.inputs, results.version, used)
+    yield settings_table(groups, results.cohort.inputs, results.version, used, _unused(results))
 
 
 _SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
@@ -79,7 +86,7 @@ _SECTIONS: dict[str, Callable[[Results, Scale], Iterable[Block]]] = {
     "Description": _description,
     "Curves": _curves,
     "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),
-    "Estimates": lambda results, scale: [models.estimates(results.fits, scale, with_parameters=True)],
+    "Estimates": lambda results, scale: [models.estimates(results.fits, scale, results.analysis, with_parameters=True)],
     "People": lambda results, scale: [description.people(results)] if scale.presentation.person_level else [],
     "Settings": _settings,
 }

@@ -18,13 +18,17 @@ from longsurv.kernels import all_kernels
 from longsurv.model import progress
 from longsurv.model.checkup import Checkup
 from longsurv.model.errors import NotEstimable
-from longsurv.model.fit import Message
+from longsurv.model.fit import Fit, Message
 from longsurv.model.folders import log_file, stan_cache, user_folder
+from longsurv.model.methods import METHODS
+from longsurv.model.project import Project
 from longsurv.model.report import Headline, Report, Row, Table
-from longsurv.model.run import Results
+from longsurv.model.run import Results, Run
 from longsurv.model.source import Source
 from longsurv.study.fitting import fit
 from longsurv.study.output import export
+from longsurv.study.project_file import open_project, save_project
+from longsurv.study.projects import comparison_results
 
 Numbers = Mapping[str, tuple[float, float]]
 """The estimate and standard error of each term."""
@@ -42,20 +46,27 @@ _OPTIONS: dict[str, Any] = {
     "adjust": "x",
     "cuts": "none",
     "interval": 0.5,
-    "priors": "gao",
 }
 
 
+def _cohort() -> Source:
+    return Source.of("self-test.csv", gzip.decompress((_RESOURCES / "self-test-cohort.csv.gz").read_bytes()))
+
+
+def _numbers(found: Fit) -> Numbers:
+    return {e.term.key: (e.value, e.se) for e in found.estimates if e.value is not None and e.se}
+
+
 def _fit(method: str) -> Results:
-    cohort = Source.of("self-test.csv", gzip.decompress((_RESOURCES / "self-test-cohort.csv.gz").read_bytes()))
-    results = fit(cohort, **_OPTIONS, methods=method)
+    priors = "gao" if METHODS[method].bayesian else "default"
+    results = fit(_cohort(), **_OPTIONS, methods=method, priors=priors)
     if results[method].failed:
         raise NotEstimable(" ".join(message.text for message in results[method].messages))
     return results
 
 
 def _fitted(method: str) -> Numbers:
-    return {e.term.key: (e.value, e.se) for e in _fit(method)[method].estimates if e.value is not None and e.se}
+    return _numbers(_fit(method)[method])
 
 
 def _read_back(method: str) -> Numbers:
@@ -66,6 +77,16 @@ def _read_back(method: str) -> Numbers:
         with CalamineWorkbook.from_path(path) as workbook:
             rows = workbook.get_sheet_by_name("Estimates", load_merged_cells=False).to_python()
     return {str(row[1]): (float(str(row[2])), float(str(row[3]))) for row in rows if row and row[0] == method}
+
+
+def _reopened(method: str) -> Numbers:
+    results = _fit(method)
+    assert results.spec is not None
+    run = Run(results.spec, results.analysis, results.fits)
+    with tempfile.TemporaryDirectory(prefix="longsurv-") as folder:
+        path = Path(folder, "self-test.longsurv")
+        save_project(Project((_cohort(),), results.spec, results.analysis, run=run), path)
+        return _numbers(comparison_results(open_project(path))[method])
 
 
 def reference(method: str) -> Numbers:
@@ -110,6 +131,7 @@ _TESTS = (
     # Both sides have Monte Carlo error, and another processor gives other draws.
     _Test("Joint model in Stan", "joint-bayes", "JAGS 4.3", 0.35),
     _Test("A workbook written and read back", "tdcm", "R 4.2.2, survival 3.5-3", 1e-4, _read_back),
+    _Test("A project saved and reopened", "tdcm", "R 4.2.2, survival 3.5-3", 1e-4, _reopened),
 )
 
 

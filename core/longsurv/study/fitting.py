@@ -13,8 +13,10 @@ from longsurv.model.fit import Fit
 from longsurv.model.methods import METHODS
 from longsurv.model.run import Results
 from longsurv.model.spec import ImportSpec
+from longsurv.model.usage import unused_in_comparison
 from longsurv.study.compare import Plan
 from longsurv.study.inputs import Input, read_tables, split_options
+from longsurv.study.refusal import refuse_unused
 
 
 def fit_each(
@@ -35,5 +37,7 @@ def fit_each(
 def fit(data: Input, subjects: Input | None = None, **options: Any) -> Results:
     """Fits the chosen methods to a file or a DataFrame. The options are those of `ImportSpec` and `Analysis`."""
     spec, analysis = split_options(options, ImportSpec, Analysis)
-    *_, results = fit_each(build_cohort(read_tables(data, subjects, spec.files), spec, analysis), spec, analysis)
+    cohort = build_cohort(read_tables(data, subjects, spec.files), spec, analysis)
+    refuse_unused(cohort, analysis, unused_in_comparison(spec, analysis))
+    *_, results = fit_each(cohort, spec, analysis)
     return results

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from longsurv.data.build import build_cohort
-from longsurv.estimators.accuracy import accuracy, default_times
+from longsurv.estimators.accuracy import accuracy, default_horizon, default_time
 from longsurv.estimators.agreement import checked
 from longsurv.estimators.diagnostics import diagnostics
 from longsurv.estimators.joint import fitted
@@ -19,10 +19,12 @@ from longsurv.model.fit import Message
 from longsurv.model.joint_study import YOUR_MODEL, Examination, Examined, JointRun
 from longsurv.model.methods import PROSPECTIVE
 from longsurv.model.spec import ImportSpec
+from longsurv.model.usage import unused_in_joint_study
 from longsurv.reporting.formats import chi_square_p
 from longsurv.study.compare import Plan
 from longsurv.study.constant_variance import constant_variance_test
 from longsurv.study.inputs import Input, read_tables, split_options
+from longsurv.study.refusal import refuse_unused
 
 _BASELINES: dict[str, dict[str, Any]] = {
     "Piecewise baseline": {"baseline": "piecewise"},
@@ -103,8 +105,9 @@ def examine_each(cohort: Cohort, spec: ImportSpec, analysis: Analysis, settings:
                 variance_test = name, 2 * gain * np.sign(more)
         yield run
     try:
-        times = default_times(cohort, settings.predict_at, settings.predict_for)
-        run = replace(run, accuracy=accuracy(cohort, analysis, *times, settings.folds))
+        at = default_time(cohort, analysis) if settings.predict_at is None else settings.predict_at
+        horizon = settings.predict_for or default_horizon(cohort, at)
+        run = replace(run, accuracy=accuracy(cohort, analysis, at, horizon, settings.folds))
     except NotEstimable as cause:
         run = replace(run, messages=(Message(f"Accuracy could not be judged. {cause}", "error"),))
     yield run
@@ -118,5 +121,6 @@ def examine(data: Input, subjects: Input | None = None, **options: Any) -> Exami
     """Examines a joint model. The options are those of `ImportSpec`, `Analysis` and `Examination`."""
     spec, analysis, settings = split_options(options, ImportSpec, Analysis, Examination)
     cohort = build_cohort(read_tables(data, subjects, spec.files), spec, analysis)
+    refuse_unused(cohort, analysis, unused_in_joint_study(spec, analysis, settings))
     *_, run = examine_each(cohort, spec, analysis, settings)
     return Examined(cohort, run)

@@ -28,21 +28,24 @@ from longsurv.reporting.relabel import data_behind, relabelled
 from longsurv.reporting.scale import Scale
 from longsurv.study.paper import models_of
 from longsurv.study.replication import write_replication
+from longsurv.study.saving import check_output
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Outcome = Results | Paper | LabRun | Examined | Prediction
-FORMATS = (".xlsx", ".docx", ".csv", ".zip")
 
 
-def check_output(path: Path, formats: Iterable[str] = FORMATS, inputs: Iterable[Path | None] = ()) -> None:
-    if path.suffix.lower() not in formats:
-        raise InputError(f"The name of the output, {path.name}, must end in {' or '.join(formats)}.")
-    if not path.resolve().parent.is_dir():
-        raise InputError(f"The folder of {path} does not exist. Create it, or choose another.")
-    if any(other and other.exists() and path.exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
+def _data_of(results: Outcome) -> dict[str, str]:
+    """Returns the SHA-256 of each file that the results came from, by its name."""
+    match results:
+        case LabRun():
+            return {}
+        case Paper():
+            return results.everyone.inputs
+        case Prediction():
+            return results.people.inputs | results.model_inputs
+    return results.cohort.inputs
 
 
 def _regressions(results: Results | Paper) -> Iterator[tuple[Rows, Fit]]:
@@ -75,10 +78,20 @@ def _report(results: Outcome, options: Presentation, titles: Iterable[str] | Non
     return sections.report(results, options, partial(_cox_checks, results), titles)
 
 
+def applicable(presentation: Presentation, results: Outcome) -> dict[str, Any]:
+    """Returns those of a project's choices that this study's report can use. Only some have ratios for the marker."""
+    unused = () if isinstance(results, Results | Examined) else ("per", "increment")
+    return {name: value for name, value in presentation if name not in unused}
+
+
 def report(results: Outcome, titles: Iterable[str] | None = None, **presentation: Any) -> Report:
     """The options are those of `Presentation`."""
     options = Presentation.of(**presentation)
-    return relabelled(_report(results, options, titles), options.relabel)
+    for name in set(Presentation.model_fields) - set(applicable(options, results)):
+        if getattr(options, name) != Presentation.model_fields[name].default:
+            raise InputError(f"The report of this study has no use for the option {name}. Leave it out.", name)
+    whole = relabelled(_report(results, options, titles), options.relabel)
+    return whole if options.person_level else whole.with_figures(Figure.without_personal)
 
 
 def _numbers(results: Outcome) -> Data:
@@ -91,7 +104,7 @@ def _numbers(results: Outcome) -> Data:
             return models.estimates(results.run.fits)
         case Examined():
             return models.estimates(results.run.all_fits, Scale(results.cohort, Presentation(), results.run.by_method))
-    return models.estimates(results.fits, Scale(results.cohort, Presentation(), results.fits))
+    return models.estimates(results.fits, Scale(results.cohort, Presentation(), results.fits), results.analysis)
 
 
 def to_frame(results: Outcome) -> "pd.DataFrame":
@@ -103,7 +116,7 @@ def to_frame(results: Outcome) -> "pd.DataFrame":
 
 def export(results: Outcome, path: str | os.PathLike[str], **presentation: Any) -> None:
     """The report (.xlsx, .docx), the estimates (.csv), or the data with an R script (.zip)."""
-    check_output(path := Path(path))
+    check_output(path := Path(path), data=_data_of(results))
     with replacing(path) as file:
         match path.suffix.lower():
             case ".csv":
@@ -126,7 +139,7 @@ def export(results: Outcome, path: str | os.PathLike[str], **presentation: Any) 
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str], dpi: int = 300) -> None:
-    """With the data behind it in a .csv file of the same name."""
+    """Saves the figure as it is given, with the data behind it in a .csv file of the same name."""
     from longsurv.export.figures import render
 
     check_output(path := Path(path), [f".{kind}" for kind in FIGURE_FORMATS])

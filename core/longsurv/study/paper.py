@@ -19,8 +19,10 @@ from longsurv.model.exposure import Exposure, Paper
 from longsurv.model.fit import Fit, Message
 from longsurv.model.spec import ImportSpec
 from longsurv.model.threads import pool
+from longsurv.model.usage import unused_in_paper
 from longsurv.model.variability import INDICES, PaperRun, Variability
 from longsurv.study.inputs import Input, read_tables, split_options
+from longsurv.study.refusal import refuse_unused
 
 STAGE_ONE = "model-based variability"
 _REQUIREMENTS = {
@@ -91,8 +93,6 @@ def fit_paper(everyone: Cohort, spec: ImportSpec, settings: Variability) -> Pape
 def variability(data: Input, subjects: Input | None = None, **options: Any) -> Paper:
     """Fits every model of a variability paper. The options are those of `ImportSpec` and `Variability`."""
     spec, settings = split_options(options, ImportSpec, Variability)
-    return fit_paper(
-        read_everyone(read_tables(data, subjects, spec.files), spec, settings.columns, settings.structure),
-        spec,
-        settings,
-    )
+    everyone = read_everyone(read_tables(data, subjects, spec.files), spec, settings.columns, settings.structure)
+    refuse_unused(everyone, settings, unused_in_paper(settings))
+    return fit_paper(everyone, spec, settings)

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
+from longsurv.data.audit import Audit
 from longsurv.data.build import read_histories
-from longsurv.data.table import folded
-from longsurv.estimators.accuracy import default_times
+from longsurv.data.cells.numbers import NumberReader
+from longsurv.data.variables import level_named
+from longsurv.estimators.accuracy import default_horizon, default_time
 from longsurv.estimators.forecast import Forecaster
+from longsurv.estimators.support import obstacles
 from longsurv.model.analysis import Analysis
 from longsurv.model.arrays import Floats, Ints
 from longsurv.model.cohort import Cohort, Covariate, Series
@@ -26,7 +28,7 @@ from longsurv.reporting import prediction
 from longsurv.study.compare import Plan
 from longsurv.study.inputs import Input, read_tables
 from longsurv.study.joint import joint_only
-from longsurv.study.projects import cohort_of, required_spec
+from longsurv.study.projects import cohort_of, required_spec, tables_of
 
 _MOST_YEARS = 200
 
@@ -50,21 +52,13 @@ def _coded(known: Covariate, values: Floats, levels: Sequence[str]) -> Covariate
     """New people's values, coded as the fitted model has them."""
     if not known.levels:
         return replace(known, baseline=(values - known.scaling[0]) / known.scaling[1], history=None)
-    places = {
-        folded(part): level
-        for level in known.coded
-        for name in [known.levels[level]]
-        for part in (name, *name.split(" or "))
-    }
-    for level in (levels[int(value)] for value in np.unique(values)):
-        if folded(level) not in places:
-            listed = ", ".join(known.levels[level] for level in known.coded)
-            raise InputError(f"The model has no “{known.name.key}” of “{level}”. It knows: {listed}.")
-    return replace(
-        known,
-        baseline=np.array([places.get(folded(level), 0) for level in levels], float)[values.astype(int)],
-        history=None,
-    )
+    places = np.zeros(len(levels))
+    for value in np.unique(values).astype(int):
+        if (level := level_named(known, levels[value])) not in known.coded:
+            listed = ", ".join(known.levels[own] for own in known.coded)
+            raise InputError(f"The model has no “{known.name.key}” of “{levels[value]}”. It knows: {listed}.")
+        places[value] = level
+    return replace(known, baseline=places[values.astype(int)], history=None)
 
 
 def _on_clock(others: Cohort, cohort: Cohort) -> Cohort:
@@ -96,22 +90,15 @@ def _from_file(forecaster: Forecaster, spec: ImportSpec, data: Input, subjects: 
     return _on_clock(replace(others, covariates=covariates), forecaster.cohort)
 
 
-def _number(text: str, what: str) -> float:
-    with suppress(ValueError):
-        if np.isfinite(number := float(text.replace(",", "."))):
-            return number
-    raise InputError(f"{what} should be a number, and is “{text}”.")
-
-
-def _typed(cohort: Cohort, history: History) -> Cohort:
+def _typed(cohort: Cohort, history: History, numbers: NumberReader) -> Cohort:
+    """`numbers` reads the study's own file, so that a typed 1,200 means what it would there."""
     visits: dict[float, list[float]] = {}
-    for number, line in enumerate(history.visits.splitlines(), 1):
+    for line_number, line in enumerate(history.visits.splitlines(), 1):
         if len(words := re.split(r"[,;]?\s+|;", line.strip())) == 2:
-            visits.setdefault(_number(words[0], f"The time in line {number}"), []).append(
-                _number(words[1], f"The value in line {number}")
-            )
+            time = numbers.read_typed(words[0], f"The time in line {line_number}")
+            visits.setdefault(time, []).append(numbers.read_typed(words[1], f"The value in line {line_number}"))
         elif line.strip():
-            raise InputError(f"Line {number} should hold a time in years, a space, and a value.")
+            raise InputError(f"Line {line_number} should hold a time in years, a space, and a value.")
     if not visits:
         raise InputError("Type a visit on each line: its time in years, a space, and its value.")
     if cohort.log_marker and min(map(min, visits.values())) <= 0:
@@ -121,12 +108,13 @@ def _typed(cohort: Cohort, history: History) -> Cohort:
     covariates = {}
     for key, known in cohort.covariates.items():
         text = history.covariates.get(key, "")
-        covariates[key] = _coded(known, np.array([0 if known.levels else _number(text, f"“{key}”")]), [text])
+        covariates[key] = _coded(known, np.array([0 if known.levels else numbers.read_typed(text, f"“{key}”")]), [text])
     one = replace(
         cohort.take(np.zeros(1, int)),
         visits=Series(np.array([0, len(times)]), times, values),
         covariates=covariates,
         start=times[:1],
+        ids=np.array([""], object),
     )
     return _on_clock(one, cohort)
 
@@ -134,19 +122,28 @@ def _typed(cohort: Cohort, history: History) -> Cohort:
 def _horizons(forecaster: Forecaster, horizons: Sequence[float]) -> Floats:
     if not all(0 < horizon <= _MOST_YEARS for horizon in horizons):
         raise InputError(f"A horizon should be above 0 and at most {_MOST_YEARS} years.", "horizons")
-    return np.unique(horizons or default_times(forecaster.cohort, None, None)[1:])
+    cohort = forecaster.cohort
+    return np.unique(horizons or [default_horizon(cohort, default_time(cohort, forecaster.analysis))])
 
 
 def _risks(forecaster: Forecaster, others: Cohort, horizons: Sequence[float]) -> Prediction:
     ahead, now = _horizons(forecaster, horizons), forecaster.now(others)
-    risk, lower, upper = forecaster.risks(others, now, ahead).reshape(3, -1)
-    person, end = np.repeat(np.arange(len(others)), len(ahead)), (now[:, None] + ahead).ravel()
-    beyond = np.where(end > forecaster.cohort.exit.max(), "beyond the follow-up of the study", "")
+    reasons = obstacles(forecaster.cohort, others, now, ahead)
+    found, supported = np.full((3, *reasons.shape), np.nan), np.flatnonzero((reasons == "").any(axis=1))
+    if len(supported):
+        found[:, supported] = forecaster.risks(others.take(supported), now[supported], ahead)
+    risk, lower, upper = np.where(reasons == "", found, np.nan).reshape(3, -1)
+    person = np.repeat(np.arange(len(others)), len(ahead))
     columns = {"id": others.ids[person], "visits": others.visits.counts[person], "from_year": now[person]}
-    columns |= {"horizon": np.tile(ahead, len(others)), "risk": risk, "lower": lower, "upper": upper, "note": beyond}
-    return Prediction(
-        others, Data(f"The risk of {forecaster.cohort.outcome} from each person’s last visit", dict(columns))
-    )
+    columns |= {
+        "horizon": np.tile(ahead, len(others)),
+        "risk": risk,
+        "lower": lower,
+        "upper": upper,
+        "note": reasons.ravel(),
+    }
+    title = f"The risk of {forecaster.cohort.outcome} from each person’s last visit"
+    return Prediction(others, Data(title, dict(columns)), forecaster.cohort.inputs)
 
 
 def predict(
@@ -170,20 +167,22 @@ def _well_followed(people: Cohort) -> Ints:
     return np.array([(people.visits.counts * (last <= np.median(last)))[:50].argmax()])
 
 
-def forecast(project: Project, who: str | History, source: Source | None = None) -> tuple[str, list[tuple[Block, ...]]]:
+def forecast(
+    project: Project, who: str | History, source: Source | None = None, horizon: float | None = None
+) -> tuple[str, list[tuple[Block, ...]]]:
     """A person's ID, and what to show at each of their visits. An ID is looked up in `source`, or else in the study."""
     spec = required_spec(project)
     forecaster = _own_forecaster(project.sources, spec, project.analysis)
     if isinstance(who, History):
-        person, name = _typed(forecaster.cohort, who), ""
+        numbers = NumberReader(tables_of(project.sources, spec.files)[0], spec, Audit())
+        person, name = _typed(forecaster.cohort, who, numbers), ""
     else:
         people = _from_file(forecaster, spec, source, None) if source else forecaster.cohort
         places = np.flatnonzero(people.ids == who) if who else _well_followed(people)
         if not len(places):
             raise InputError(f"Nobody in the analysis has the ID “{who}”. IDs look like {', '.join(people.ids[:3])}.")
         person, name = people.take(places), people.ids[places[0]]
-    horizon = float(
-        _horizons(forecaster, [project.examination.predict_for] if project.examination.predict_for else [])[0]
-    )
+    horizon = project.examination.predict_for if horizon is None else horizon
+    horizon = float(_horizons(forecaster, [] if horizon is None else [horizon])[0])
     competing = len(forecaster.model.problem.causes) > 1
     return name, prediction.frames(forecaster.forecast(person, horizon), forecaster.cohort, competing)

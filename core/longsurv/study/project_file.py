@@ -6,15 +6,18 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
+from dataclasses import MISSING
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from pydantic import ValidationError
 
 from longsurv import __version__
 from longsurv.data.files.archive import DAMAGE, open_zip
+from longsurv.model.arrays import Flags, Floats, Ints
 from longsurv.model.atomic import replacing
 from longsurv.model.errors import InputError
 from longsurv.model.options import Options
@@ -46,26 +49,65 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+class _Damaged(Exception):
+    """The file does not hold what a project should."""
+
+
+def _expect(value: Any, kind: type | UnionType) -> Any:
+    if not isinstance(value, kind):
+        raise _Damaged
+    return value
+
+
+def _member(package: zipfile.ZipFile, name: Any) -> bytes:
+    try:
+        return package.read(_expect(name, str))
+    except (*DAMAGE, OSError, RuntimeError, ValueError):
+        raise _Damaged from None
+
+
+def _array(content: bytes) -> Any:
+    try:
+        return np.load(io.BytesIO(content), allow_pickle=False)
+    except (EOFError, ValueError):
+        raise _Damaged from None
+
+
+def _record(kind: type, value: dict[str, Any], package: zipfile.ZipFile) -> Any:
+    """Returns an instance of a dataclass. A field that the file lacks takes its default."""
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    required = {name for name, field in fields.items() if field.default is MISSING and field.default_factory is MISSING}
+    if not required <= set(value) <= set(fields):
+        raise _Damaged
+    return kind(**{name: _decode(_field_types(kind)[name], item, package) for name, item in value.items()})
+
+
 def _decode(kind: Any, value: Any, package: zipfile.ZipFile) -> Any:
     """The type expected at each place comes from our own annotations, never from the file."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return None if value is None and type(None) in parts else _decode(parts[0], value, package)
+    # These are compared whole, since what NumPy's NDArray is made of changes between its releases.
+    if kind in (Floats, Ints, Flags):
+        return _array(_member(package, value))
     if kind is Source:
-        return Source.of(value["name"], package.read(value["member"]))
-    if origin is np.ndarray:
-        return np.load(io.BytesIO(package.read(value)), allow_pickle=False)
+        return Source.of(_expect(_expect(value, dict).get("name"), str), _member(package, value.get("member")))
     if origin is dict:
-        return {key: _decode(parts[1], item, package) for key, item in value.items()}
+        return {key: _decode(parts[1], item, package) for key, item in _expect(value, dict).items()}
     if origin is tuple:
-        return tuple(_decode(parts[0], item, package) for item in value)
-    if isinstance(kind, type) and issubclass(kind, Options):
+        return tuple(_decode(parts[0], item, package) for item in _expect(value, list))
+    if origin is Literal:
+        if value not in parts:
+            raise _Damaged
+        return value
+    if kind in (bool, int, float, str):
+        return _expect(value, int | float if kind is float else kind)
+    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
+        return _record(kind, _expect(value, dict), package)
+    try:
         return kind.model_validate(value)
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: _decode(_field_types(kind)[name], item, package) for name, item in value.items()})
-    if not (value in parts if parts else isinstance(value, int | float if kind is float else kind)):
-        raise TypeError
-    return value
+    except ValidationError:
+        raise _Damaged from None
 
 
 def save_project(project: Project, path: str | os.PathLike[str], private: bool = False) -> None:
@@ -79,20 +121,27 @@ def save_project(project: Project, path: str | os.PathLike[str], private: bool =
             package.writestr(name, content)
 
 
-def open_project(path: str | os.PathLike[str]) -> Project:
-    path = Path(path)
-    content = read_bytes(path)
+def _manifest(name: str, content: bytes) -> tuple[zipfile.ZipFile, dict[str, Any]]:
     try:
-        package = open_zip(path.name, content)
-        manifest = json.loads(package.read(_MANIFEST))
-        if manifest["format"] > FORMAT:
-            raise InputError(
-                f"{path.name} was saved by LongSurv {manifest['saved_by']}, which is newer than this one "
-                f"({__version__}). Update LongSurv to open it."
-            )
-        project: Project = _decode(Project, manifest["project"], package)
+        package = open_zip(name, content)
+        return package, _expect(json.loads(_member(package, _MANIFEST)), dict)
     except InputError:
         raise
-    except (*DAMAGE, ValueError, TypeError, AttributeError, OSError, RuntimeError):
+    except (*DAMAGE, OSError, ValueError, RecursionError):
+        raise _Damaged from None
+
+
+def open_project(path: str | os.PathLike[str]) -> Project:
+    """Only what is wrong with the file is called damage. Any other exception is a fault of ours, and goes on up."""
+    path = Path(path)
+    try:
+        package, manifest = _manifest(path.name, read_bytes(path))
+        if _expect(manifest.get("format"), int) > FORMAT:
+            raise InputError(
+                f"{path.name} was saved by LongSurv {manifest.get('saved_by')}, which is newer than this one "
+                f"({__version__}). Update LongSurv to open it."
+            )
+        project: Project = _decode(Project, manifest.get("project"), package)
+    except _Damaged:
         raise InputError(f"{path.name} is damaged, or is not a LongSurv project. Open a backup copy.") from None
     return project

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import Literal
 
 from longsurv import __version__
 from longsurv.data import window
 from longsurv.data.build import build_cohort, read_everyone
 from longsurv.data.table import Table
+from longsurv.estimators.support import clock_of
+from longsurv.model import usage
 from longsurv.model.analysis import Analysis
 from longsurv.model.cohort import Cohort
 from longsurv.model.errors import InputError
@@ -28,6 +31,7 @@ from longsurv.study.fitting import fit_each
 from longsurv.study.inputs import read_tables
 from longsurv.study.joint import examine_each
 from longsurv.study.paper import fit_paper, reopened
+from longsurv.study.refusal import refuse_unused
 
 
 @lru_cache(1)
@@ -69,6 +73,7 @@ def overview(project: Project) -> Overview:
         defaults={name: as_text(value, 3) or "none" for name, value in defaults.items()},
         obstacles={method: cause for method in plan.analysis.methods if (cause := plan.obstacle(method))},
         levels={key: covariate.levels for key, covariate in covariates.items()},
+        clock=clock_of(cohort),
     )
 
 
@@ -94,7 +99,7 @@ def comparison_results(project: Project) -> Results:
         raise InputError("This project has no results yet.")
     spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
     plan = Plan.of(cohort_of(project, spec, run.analysis), run.analysis)
-    return Results(plan.cohort, run.analysis, run.fits, spec, plan.analysis, run.version, run.placebo)
+    return Results(plan.cohort, run.analysis, run.fits_with_warnings, spec, plan.analysis, run.version, run.placebo)
 
 
 @lru_cache(1)
@@ -116,7 +121,7 @@ def design_preview(project: Project) -> tuple[Block, ...]:
 def write_paper(project: Project) -> PaperRun:
     """The project's own, if that is current."""
     spec, settings, old = required_spec(project), project.variability, project.paper
-    if old and old.settings == settings and same_data(spec, old.spec):
+    if old and old.is_current(spec, settings):
         return old
     return fit_paper(_everyone_for(project, spec, settings), spec, settings).run
 
@@ -125,7 +130,11 @@ def paper_results(project: Project) -> Paper:
     if (run := project.paper) is None:
         raise InputError("This project has no variability paper yet.")
     spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
-    return reopened(_everyone_for(project, spec, run.settings), replace(run, spec=spec))
+    if run.ignored_the_clock:
+        everyone = replace(_everyone_for(project, spec.changed(age_scale=None), run.settings), clock=None)
+    else:
+        everyone = _everyone_for(project, spec, run.settings)
+    return reopened(everyone, replace(run, spec=spec))
 
 
 def examine_joint(project: Project) -> Iterator[JointRun]:
@@ -141,3 +150,16 @@ def joint_results(project: Project) -> Examined:
         raise InputError("This project has no examined joint model yet.")
     spec = required_spec(project) if same_data(project.spec, run.spec) else run.spec
     return Examined(cohort_of(project, spec, run.analysis), replace(run, spec=spec))
+
+
+def check_settings(project: Project, study: Literal["comparison", "joint", "paper"]) -> None:
+    """Raises InputError if one of the project's settings would not be used by this study."""
+    spec, analysis, settings = required_spec(project), project.analysis, project.variability
+    if study == "paper":
+        refuse_unused(_everyone_for(project, spec, settings), settings, usage.unused_in_paper(settings))
+        return
+    if study == "joint":
+        unused = usage.unused_in_joint_study(spec, analysis, project.examination)
+    else:
+        unused = usage.unused_in_comparison(spec, analysis)
+    refuse_unused(cohort_of(project, spec, analysis), analysis, unused)

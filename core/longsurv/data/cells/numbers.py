@@ -176,6 +176,22 @@ class NumberReader:
             self._audit.findings += finding(title, column.rows[limited[codes]], rule, "below_limit")
         return values[codes]
 
+    def read_typed(self, text: str, what: str) -> float:
+        """Returns a number that the user has typed. If it could be read in two ways, this table's mark decides."""
+        found = readings(pa.array([text.strip()]))
+        values = {"point": float(found.point[0]), "comma": float(found.comma[0])}
+        possible = {mark: value for mark, value in values.items() if abs(value) < _HUGE}
+        if not possible or found.below[0] or found.above[0]:
+            raise InputError(f"{what} should be a number, and is “{text}”.")
+        if len(set(possible.values())) == 1:
+            return next(iter(possible.values()))
+        marks = {self._spec.decimal} if self._spec.decimal else self._table_marks()
+        if len(marks) != 1 and "," in text:
+            raise InputError(
+                f"{what}, “{text}”, could be {values['point']:g} or {values['comma']:g}. Type one of those."
+            )
+        return values["comma" if marks == {"comma"} else "point"]
+
     def read(self, column: Column) -> Floats:
         """NaN where missing."""
         if column.text is None:

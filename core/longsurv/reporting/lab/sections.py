@@ -83,7 +83,7 @@ def _by_scenario(run: LabRun) -> Figure:
 
 def _figure(run: LabRun) -> Figure:
     bars = "Bars are 95% Monte Carlo intervals."
-    if run.lab.preset == "plan":
+    if run.lab.preset == "plan" and run.scenarios[0].sweep:
         power = _sweeps(run, "Power", lambda found: found.rejection, 0.8)
         precision = _sweeps(run, "Standard error", lambda found: found.model_se, 0)
         return Figure(

@@ -2,35 +2,31 @@
 
 import numpy as np
 
+from longsurv.engines.survival import cumulative_incidence, log_rank
 from longsurv.model.arrays import Floats, Ints
 from longsurv.model.cohort import COMPETING
-from longsurv.model.exposure import Paper
+from longsurv.model.exposure import Paper, combinations
 from longsurv.model.fit import Z_95, Fit
-from longsurv.model.report import Axis, Band, Figure, Labels, Line, Mark, Panel, Row, Table
+from longsurv.model.report import FEWEST_PEOPLE, Axis, Band, Figure, Labels, Line, Mark, Panel, Row, Table, round_number
 from longsurv.model.variability import INDICES
+from longsurv.model.wording import listing
 from longsurv.reporting import axes, formats
-from longsurv.reporting.curves import log_rank
 from longsurv.reporting.forest import Entry, forest_panel
 from longsurv.reporting.paper.people import group_names, index_name
 from longsurv.reporting.paper.tables import counts, estimate, last_model, per_sd
 
 
-def cumulative_incidence(exit: Floats, status: Ints) -> tuple[Floats, Floats]:
-    """Aalen-Johansen, which without competing events is one less Kaplan-Meier."""
-    from statsmodels.duration.survfunc import CumIncidenceRight
-
-    if not (status == 1).any():
-        return np.array([0, exit.max()]), np.zeros(2)
-    with np.errstate(all="ignore"):
-        curve = CumIncidenceRight(exit, status)
-    return axes.staircase(np.append(0, curve.times), np.append(0, curve.cinc[0]))
+def _curve(exit: Floats, status: Ints) -> tuple[Floats, Floats]:
+    times = axes.curve_times(0.0, exit)
+    return axes.staircase(times, cumulative_incidence(times, exit, status))
 
 
 def incidence(paper: Paper) -> Figure:
     sample, cohort, names = paper.sample, paper.sample.cohort, group_names(paper.sample)
     members = [sample.group == number for number in range(len(names))]
-    curves = [cumulative_incidence(cohort.exit[group], cohort.status[group]) for group in members]
-    top, longest = 108 * max(float(curve[1].max()) for curve in curves), float(cohort.exit.max())
+    curves = [_curve(cohort.exit[group], cohort.status[group]) for group in members]
+    top = 108 * max(float(curve[1].max()) for curve in curves) or 1.0
+    longest = max(float(curve[0].max()) for curve in curves) or 1.0
     years = Axis("", (0, longest)).labelled_ticks()
     ticks, gap = Axis("", (0, top)).labelled_ticks(), 0.075 * top
     marks: list[Mark] = [Line(x, 100 * y, number, names[number]) for number, (x, y) in enumerate(curves)]
@@ -41,20 +37,20 @@ def incidence(paper: Paper) -> Figure:
         marks.append(Labels(np.array(list(years)), np.full(len(years), height), at_risk, "ink"))
     horizontal = Axis("Years from the start of follow-up", (-0.05 * longest, 1.04 * longest), years)
     vertical = Axis("Cumulative incidence, %", (-(len(names) + 2) * gap, top), ticks)
-    panel = Panel(
-        f"Log-rank {formats.p_statement(log_rank(cohort.exit, cohort.event, sample.group))}",
-        horizontal,
-        vertical,
-        tuple(marks),
-    )
+    strata = sample.settings.strata
+    p = log_rank(cohort.exit, cohort.event, sample.group, strata=combinations(cohort, strata) if strata else None)
+    panel = Panel(f"Log-rank {formats.p_statement(p)}", horizontal, vertical, tuple(marks))
     method = (
         "Aalen-Johansen curves, allowing for competing events"
         if (cohort.status == COMPETING).any()
         else "Kaplan-Meier curves"
     )
-    return Figure(
-        f"Cumulative incidence of {cohort.outcome} by {index_name(sample)}", (panel,), (f"{method}.",), 1, 4.6
-    )
+    note = f"{method}, each until fewer than {FEWEST_PEOPLE} people are at risk."
+    if strata:
+        note += f" The test is stratified by {listing(strata)}."
+    if cohort.clock is not None:
+        note += " Unlike the Cox models, the curves and the test are on the time since the start of follow-up."
+    return Figure(f"Cumulative incidence of {cohort.outcome} by {index_name(sample)}", (panel,), (note,), 1, 4.6)
 
 
 def _wald_p(fit: Fit, prefix: str, skip: int = 0) -> float | None:
@@ -125,13 +121,28 @@ def subgroups(paper: Paper) -> tuple[Figure, Table] | tuple[()]:
     )
 
 
+def _histogram(values: Floats) -> tuple[Ints, Floats]:
+    """Returns the counts and the edges of bins of a round width. An edge at the least value would give it away."""
+    span = float(np.quantile(values, 0.995) - values.min()) or float(np.ptp(values))
+    width = round_number(span / min(25, len(values) // 15 + 2))
+    edges = width * (np.floor(values.min() / width) + np.arange(int(span / width) + 3))
+    counts = np.histogram(values, edges)[0]
+    return np.where(counts < FEWEST_PEOPLE, 0, counts), edges
+
+
 def distributions(paper: Paper) -> Figure:
     panels = []
     for key in (key for key in INDICES if f"index {key}" in paper.run.fits):
         values = paper.sample.measures[key]
-        heights, edges = np.histogram(values, 30, (values.min(), float(np.quantile(values, 0.995))))
+        heights, edges = _histogram(values)
         vertical = axes.fitted("People", 1.0 * heights, from_zero=True)
         panels.append(
             Panel(index_name(paper.sample, key), axes.fitted("", edges), vertical, (axes.bars(edges, 1.0 * heights),))
         )
-    return Figure("Distributions of the indices", tuple(panels), ("The highest 0.5% are not drawn.",), 3, 1.9)
+    return Figure(
+        "Distributions of the indices",
+        tuple(panels),
+        (f"Bars of fewer than {FEWEST_PEOPLE} people, and the highest 0.5%, are not drawn.",),
+        3,
+        1.9,
+    )

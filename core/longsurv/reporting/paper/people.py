@@ -8,11 +8,24 @@ import numpy as np
 from longsurv.data.window import in_window
 from longsurv.model.arrays import Flags, Floats
 from longsurv.model.cohort import Cohort, Covariate, Name
-from longsurv.model.exposure import Exposure, Paper
-from longsurv.model.report import Axis, Block, Figure, Headline, Labels, Line, Mark, Panel, Points, Row, Table
+from longsurv.model.exposure import Exposure, Paper, quantile_groups
+from longsurv.model.report import (
+    FEWEST_PEOPLE,
+    Axis,
+    Block,
+    Figure,
+    Headline,
+    Labels,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    Row,
+    Table,
+)
 from longsurv.model.variability import INDICES
 from longsurv.reporting import axes, formats
-from longsurv.reporting.flow import sample_of
+from longsurv.reporting.flow import as_personal, sample_of
 
 _TIMELINES = 22
 
@@ -25,11 +38,10 @@ def index_name(sample: Exposure, key: str | None = None) -> str:
 
 def group_names(sample: Exposure) -> list[str]:
     decimals = formats.decimals_for(sample.sd, 2)
-    tops = [float(sample.index[sample.group == number].max()) for number in range(sample.group.max() + 1)]
-    quantiles = np.quantile(sample.index, np.arange(sample.settings.groups + 1) / sample.settings.groups)
-    edges = quantiles.tolist() if len(tops) == sample.settings.groups else [quantiles[0], *tops]
-    texts, dash = [formats.fixed(edge, decimals) for edge in edges], " to " if edges[0] < 0 else "–"
-    return [f"Q{number + 1}: {texts[number]}{dash}{texts[number + 1]}" for number in range(len(tops))]
+    count = sample.settings.groups
+    used = np.unique(quantile_groups(sample.index, count))
+    cuts = [formats.fixed(cut, decimals) for cut in np.quantile(sample.index, (used[:-1] + 1) / count)]
+    return [f"Q{number}: {band}" for number, band in enumerate(formats.bands(cuts), 1)]
 
 
 def design_preview(everyone: Cohort, sample: Exposure) -> Iterator[Block]:
@@ -44,7 +56,7 @@ def design_preview(everyone: Cohort, sample: Exposure) -> Iterator[Block]:
     place, kept = np.arange(len(some), dtype=float), np.isin(some.ids.astype(int), sample.origin)
     visits, first = some.visits, np.minimum(some.visits.time[some.visits.offsets[:-1]], 0)
     inside &= kept[visits.person]
-    marks: tuple[Mark, ...] = (
+    marks: tuple[Line | Points, ...] = (
         Line(axes.segments(first, some.exit), axes.segments(place, place), "muted", width=1, opacity=0.6),
         Line(
             axes.segments((end + settings.lag)[kept], some.exit[kept]),
@@ -57,7 +69,7 @@ def design_preview(everyone: Cohort, sample: Exposure) -> Iterator[Block]:
         Points(visits.time[inside], place[visits.person][inside], 0, "Visit in the window", size=7),
         Points(some.exit[some.event], place[some.event], 3, "Event", "cross", 9),
     )
-    panel = Panel("", axes.fitted("Years", visits.time, some.exit), Axis("", (-1, len(some)), {}), marks)
+    panel = Panel("", axes.fitted("Years", visits.time, some.exit), Axis("", (-1, len(some)), {}), as_personal(marks))
     yield Figure(
         f"Timelines of {len(some)} people",
         (panel,),
@@ -95,9 +107,21 @@ def flow_diagram(cohort: Cohort) -> Figure:
 
 
 def _standardised_difference(first: Floats, last: Floats) -> str:
-    if min(len(first), len(last)) < 2 or not (variance := (first.var(ddof=1) + last.var(ddof=1)) / 2):
+    if min(len(first), len(last)) < FEWEST_PEOPLE or not (variance := (first.var(ddof=1) + last.var(ddof=1)) / 2):
         return ""
     return formats.fixed(float((last.mean() - first.mean()) / np.sqrt(variance)), 2)
+
+
+def _count_and_share(has: Floats) -> str:
+    if 0 < len(has) < FEWEST_PEOPLE or 0 < has.sum() < FEWEST_PEOPLE:
+        return formats.TOO_FEW
+    return f"{has.sum():,.0f} ({100 * has.mean():.1f})" if len(has) else ""
+
+
+def _mean_and_sd(values: Floats, decimals: int) -> str:
+    if len(values) < FEWEST_PEOPLE:
+        return formats.TOO_FEW if len(values) else ""
+    return f"{formats.fixed(values.mean(), decimals)} ({formats.fixed(values.std(ddof=1), decimals)})"
 
 
 def _describe(covariate: Covariate, groups: Sequence[Flags], missing: str) -> Iterator[Row]:
@@ -109,15 +133,12 @@ def _describe(covariate: Covariate, groups: Sequence[Flags], missing: str) -> It
         for value in distinct[-1:] if len(distinct) == 2 else distinct:
             level = covariate.levels[int(value)] if covariate.levels else f"{value:g}"
             shares = [1.0 * (part == value) for part in known]
-            cells = [f"{part.sum():,.0f} ({100 * part.mean():.1f})" if len(part) else "" for part in shares]
+            cells = [_count_and_share(part) for part in shares]
             yield Row((f"{label}: {level}, n (%)", *cells, _standardised_difference(shares[1], shares[-1]), missing))
             missing = ""
     else:
         decimals = min(formats.decimals_for(float(known[0].std()), 3 if known[0].std() >= 10 else 2), 6)
-        cells = [
-            f"{formats.fixed(p.mean(), decimals)} ({formats.fixed(p.std(ddof=1), decimals)})" if len(p) > 1 else ""
-            for p in known
-        ]
+        cells = [_mean_and_sd(part, decimals) for part in known]
         yield Row(
             (
                 formats.with_unit(label, covariate.name.unit),

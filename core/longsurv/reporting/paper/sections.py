@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from longsurv.model.analysis import Presentation
 from longsurv.model.exposure import Paper
 from longsurv.model.report import Block, Columns, Data, Report
+from longsurv.model.usage import unused_in_paper
 from longsurv.model.variability import INDICES
 from longsurv.reporting import checks, flow, models
 from longsurv.reporting.paper import figures, people, tables
 from longsurv.reporting.paper.methods import methods
 from longsurv.reporting.sections import data_warnings
-from longsurv.reporting.settings import settings_table
+from longsurv.reporting.settings import settings_table, unused_warnings
 
 
 def _checks(paper: Paper) -> Iterable[Block]:
@@ -41,6 +42,7 @@ _SECTIONS: dict[str, Callable[[Paper], Iterable[Block | None]]] = {
         tables.main_table(paper),
         *tables.messages(paper),
         *data_warnings(paper.everyone),
+        *unused_warnings(paper.run.settings, unused_in_paper(paper.run.settings)),
     ),
     "Table 1": lambda paper: (
         people.table_one(paper),
@@ -62,8 +64,9 @@ _SECTIONS: dict[str, Callable[[Paper], Iterable[Block | None]]] = {
 
 def report(paper: Paper, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
     groups = {"Import": paper.run.spec, "Design": paper.run.settings, "Presentation": presentation}
+    unused = unused_in_paper(paper.run.settings)
     makers: dict[str, Callable[[Paper], Iterable[Block | None]]] = _SECTIONS | {
         "People": lambda paper: [_people(paper)] if presentation.person_level else [],
-        "Settings": lambda paper: [settings_table(groups, paper.everyone.inputs, paper.run.version, {})],
+        "Settings": lambda paper: [settings_table(groups, paper.everyone.inputs, paper.run.version, {}, unused)],
     }
     return Report.of({title: makers[title](paper) for title in titles or makers})

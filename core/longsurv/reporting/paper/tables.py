@@ -8,7 +8,7 @@ from longsurv.model.arrays import Flags
 from longsurv.model.cohort import COMPETING, Cohort
 from longsurv.model.exposure import ON_AGE_SCALE, Paper
 from longsurv.model.fit import Estimate, Fit, Message, Term
-from longsurv.model.report import Headline, Row, Table
+from longsurv.model.report import FEWEST_PEOPLE, Headline, Row, Table
 from longsurv.model.variability import INDICES
 from longsurv.model.wording import listing
 from longsurv.reporting import formats
@@ -24,7 +24,7 @@ def last_model(paper: Paper) -> str:
 
 
 def counts(fit: Fit) -> str:
-    return f"{fit.events:,} / {fit.subjects:,}" if fit.subjects else ""
+    return formats.events_and_people(fit.events, fit.subjects)
 
 
 def per_sd(paper: Paper) -> str:
@@ -39,6 +39,8 @@ def model_notes(paper: Paper) -> list[str]:
         listed = listing(names[before:]) or "nothing"
         texts.append(f"Model {number} {'adds' if number > 1 else 'is adjusted for'} {listed}.")
         before = len(names)
+    if cohort.clock is not None:
+        texts.append(f"The time scale is {'age' if cohort.by_age else 'time since time zero'}, with delayed entry.")
     if settings.strata:
         texts.append(f"All models are stratified by {listing(settings.strata)}.")
     return texts + [f"Standard errors are robust to clustering by {settings.cluster}."] * bool(settings.cluster)
@@ -51,6 +53,8 @@ def _adjusted(paper: Paper) -> str:
 def _rate(cohort: Cohort, members: Flags) -> tuple[str, str, str]:
     from scipy.special import gammaincinv
 
+    if members.sum() < FEWEST_PEOPLE:
+        return formats.TOO_FEW, "", ""
     events, years = int(cohort.event[members].sum()), float(cohort.exit[members].sum())
     rate, low, high = (
         1000 * np.array([events, gammaincinv(events, 0.025) if events else 0, gammaincinv(events + 1, 0.975)]) / years
@@ -120,6 +124,9 @@ def main_table(paper: Paper) -> Table:
 
 
 def messages(paper: Paper) -> Iterator[Message]:
+    if paper.run.ignored_the_clock:
+        text = f"LongSurv {paper.run.version} did not use the entry time or age as these models’ clock. Run them again."
+        yield Message(text, "warning")
     fits = (fit for name, fit in paper.run.fits.items() if name[:7] in ("model 1", last_model(paper)))
     yield from dict.fromkeys(message for fit in fits for message in fit.messages if message.level == "error")
     yield from (
@@ -177,6 +184,9 @@ def competing_table(paper: Paper) -> Table | None:
     models = {last_model(paper): "Cause-specific,\nthe event", "competing event": "Cause-specific,\ncompeting event"}
     competing = (paper.sample.cohort.status == COMPETING).sum()
     note = f"There were {competing:,} competing events. Fine-Gray ratios are of subdistribution hazards."
+    if np.ptp(paper.sample.entry):
+        clock = "age" if paper.sample.cohort.by_age else "the time since time zero"
+        note += f" That model is on the time since the start of follow-up, and is adjusted for {clock} at that start."
     return _side_by_side(paper, "Competing events", models | {"Fine-Gray": "Fine-Gray,\nthe event"}, note)
 
 

@@ -12,14 +12,14 @@ from longsurv.model.lab import MY_STUDY, PLACEBO, PRESETS, Lab, LabRun
 from longsurv.model.project import Project
 from longsurv.model.report import Data
 from longsurv.model.run import Results, Run
-from longsurv.model.source import Source
+from longsurv.model.source import Source, read_bytes
 from longsurv.model.spec import ImportSpec
 from longsurv.study.compare import Plan
 from longsurv.study.joint import joint_only
 from longsurv.study.lab.runner import PLACEBO_REPLICATES, replicate
 from longsurv.study.lab.scenarios import scenarios_of
-from longsurv.study.output import check_output
-from longsurv.study.projects import cohort_of, compare, comparison_results
+from longsurv.study.projects import cohort_of, compare, comparison_results, examine_joint, write_paper
+from longsurv.study.saving import check_output
 
 
 def run_lab(project: Project, workers: int | None = None, scheduler: str | None = None) -> Iterator[LabRun]:
@@ -44,6 +44,22 @@ def add_placebo_test(project: Project) -> Iterator[Run]:
         yield replace(run, placebo=placebo)
 
 
+def rerun(project: Project, like: Project) -> Project:
+    """Returns a project on new data with every analysis that it had, as `like`, on the old."""
+    if like.run:
+        project = replace(project, run=list(compare(project))[-1])
+        if like.run.placebo:
+            *_, placebo = run_lab(replace(project, lab=like.run.placebo.lab))
+            project = replace(project, run=project.run and replace(project.run, placebo=placebo))
+    if like.paper:
+        project = replace(project, paper=write_paper(project))
+    if like.joint:
+        project = replace(project, joint=list(examine_joint(project))[-1])
+    if like.simulation and not project.simulation:
+        project = replace(project, simulation=list(run_lab(project))[-1])
+    return project
+
+
 def generated_project(lab: Lab) -> Project:
     """The first replicate of the first scenario, as data with their settings."""
     if PRESETS[lab.preset].generator is None:
@@ -56,7 +72,12 @@ def generated_project(lab: Lab) -> Project:
     return Project((source,), ImportSpec.of(**roles, time_unit="years"), scenario.analysis, lab=lab)
 
 
-def save_cohort(lab: Lab, path: Path) -> None:
+def save_cohort(lab: Lab, path: Path, overwrite: bool = False) -> None:
+    """Unless told to `overwrite`, it replaces only a file with the columns of a generated cohort."""
     check_output(path, [".csv"])
+    content = generated_project(lab).sources[0].content
+    header = content[: content.index(b"\n") + 1]
+    if path.exists() and not overwrite and read_bytes(path, len(header)) != header:
+        raise InputError(f"{path} exists, and may hold data. Choose another name, or overwrite it.", "overwrite")
     with replacing(path) as file:
-        file.write(generated_project(lab).sources[0].content)
+        file.write(content)

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -65,6 +65,11 @@ def _local(workers: int) -> Iterator[tuple[Executor, int]]:
     executor = ThreadPoolExecutor(1) if workers == 1 else ProcessPoolExecutor(workers, context, _begin_worker)
     try:
         yield executor, workers
+    except BrokenExecutor:
+        raise InputError(
+            "A worker process was stopped, perhaps for lack of memory. What had ended is kept: run again to resume.",
+            "workers",
+        ) from None
     finally:
         executor.shutdown(cancel_futures=True)
 
@@ -91,6 +96,8 @@ def replicate(
     scheduler: str | None = None,
 ) -> Iterator[LabRun]:
     """The run so far, about once a second and at the end. It goes on from `earlier`, if that was the same study."""
+    if scheduler and workers:
+        raise InputError("A cluster has its own number of workers. Give one of the two.", "workers")
     if scheduler and lab.preset == PLACEBO:
         raise InputError("A placebo test uses your measurements, which never leave this computer.", "scheduler")
     scenarios, basis = scenarios_of(lab, results), basis_of(lab, results)

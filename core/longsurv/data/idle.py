@@ -1,0 +1,72 @@
+"""Import settings that would change nothing in these tables. Each gets a card in the data check."""
+
+from collections.abc import Iterator, Sequence
+
+from longsurv.data.table import Table
+from longsurv.data.variables import filtered_column
+from longsurv.model.cohort import Cohort, Finding
+from longsurv.model.spec import ImportSpec
+
+NOT_USED = "A setting is not used"
+_FOR_ANY_VARIABLE = ("range", "categorical", "numeric")
+_FOR_COVARIATES = ("reference", "group", "merge", "standardise")
+
+
+def _card(option: str, reason: str, is_mistake: bool = True) -> Finding:
+    """A mistake is refused on the command line and in the API. Any other may be meant for another analysis."""
+    title = ImportSpec.model_fields[option].title if option in ImportSpec.model_fields else option.capitalize()
+    return Finding(NOT_USED, 1, f"{title}: {reason}.", option=option, level="warning" if is_mistake else "note")
+
+
+def _without_their_context(tables: Sequence[Table], spec: ImportSpec) -> Iterator[Finding]:
+    has_subjects = len(tables) > 1
+    needs = {
+        "sheet": (tables[0].sheet is not None, "the data are not a workbook"),
+        "separator": (tables[0].separator is not None, "the data are not a text file"),
+        "encoding": (any(table.sheet is None for table in tables), "a workbook has no encoding to choose"),
+        "subjects_sheet": (tables[-1].sheet is not None, "the subjects table is not in a workbook"),
+        "subjects_header_row": (has_subjects, "there is no subjects table"),
+        "subjects_id": (has_subjects, "there is no subjects table"),
+        "wide_times": (bool(spec.wide), "no marker columns of a wide table are named"),
+    }
+    for option, (is_met, reason) in needs.items():
+        if getattr(spec, option) and not is_met:
+            yield _card(option, reason)
+
+
+def _of_other_columns(spec: ImportSpec, covariates: Sequence[str]) -> Iterator[Finding]:
+    roles = {
+        *(*spec.id, spec.time, spec.followup, spec.event, spec.test_column, spec.origin, spec.entry),
+        *(spec.competing_event, spec.competing_followup, spec.marker, spec.marker_name),
+    }
+    variables = {*covariates, *map(filtered_column, spec.filter), spec.age_scale}
+    for option in (*_FOR_ANY_VARIABLE, *_FOR_COVARIATES):
+        used = set(covariates) if option in _FOR_COVARIATES else variables
+        if option in ("range", "numeric"):
+            used = used | {spec.marker_name}
+        for column in getattr(spec, option):
+            if column in roles - used:
+                yield _card(option, f"it cannot be applied to “{column}”, which has a role other than covariate")
+            elif column not in used:
+                yield _card(option, f"“{column}” is not a covariate of this analysis", is_mistake=False)
+
+
+def _with_two_roles(spec: ImportSpec, covariates: Sequence[str]) -> Iterator[Finding]:
+    for role, column in {"marker": spec.marker_name, "status": spec.event, "exit time": spec.followup}.items():
+        if column in covariates:
+            rule = f"The models adjust for “{column}” itself. Unless that is meant, take it out of the covariates."
+            yield Finding(f"The {role} is a covariate too", 1, rule, option="adjust", column=column, level="warning")
+
+
+def idle_settings(tables: Sequence[Table], spec: ImportSpec, covariates: Sequence[str]) -> list[Finding]:
+    return [
+        *_without_their_context(tables, spec),
+        *_of_other_columns(spec, covariates),
+        *_with_two_roles(spec, covariates),
+    ]
+
+
+def never_updated(cohort: Cohort, updated: Sequence[str]) -> Iterator[Finding]:
+    for key in updated:
+        if cohort.covariates[key].history is None:
+            yield _card("updated", f"“{key}” has one value for each person, and so it cannot be updated")
