@@ -10,9 +10,11 @@ import pytest
 
 from longsurv import api
 from longsurv.data import generate
+from longsurv.engines.bayes.cmdstan import find_cmdstan
 from longsurv.model.scenario import GaoScenario
 
 needs_r = pytest.mark.skipif(not (os.environ.get("CI") or shutil.which("Rscript")), reason="R is not installed")
+needs_cmdstan = pytest.mark.skipif(not (os.environ.get("CI") or find_cmdstan()), reason="CmdStan is not installed")
 DATA = Path(__file__).with_name("data")
 PBC = {
     "id": "id",

@@ -1,5 +1,4 @@
 import itertools
-import os
 import tempfile
 
 import numpy as np
@@ -14,7 +13,6 @@ from longsurv import api
 from longsurv.api import InputError
 from longsurv.data.build import build_cohort
 from longsurv.engines.bayes import programs
-from longsurv.engines.bayes.cmdstan import find_cmdstan
 from longsurv.engines.bayes.sampler import PROGRAMS
 from longsurv.engines.joint.likelihood import Likelihood
 from longsurv.engines.joint.solution import natural
@@ -24,10 +22,9 @@ from longsurv.model.analysis import Analysis
 from longsurv.model.errors import NotEstimable
 from longsurv.model.spec import ImportSpec
 from longsurv.study.compare import Plan
-from support import DATA, PBC, PLAIN, flags, numbers, said, simulated
+from support import DATA, PBC, PLAIN, flags, needs_cmdstan, numbers, said, simulated
 
 TERMS = ("level", "slope", "variability")
-needs_cmdstan = pytest.mark.skipif(not (os.environ.get("CI") or find_cmdstan()), reason="CmdStan is not installed")
 
 
 def small_program(**options):

@@ -1,6 +1,8 @@
 import io
+import os
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from longsurv.export import figures
@@ -16,3 +18,12 @@ def test_nothing_runs_off_the_edge_of_a_figure():
     for titled in (False, True):
         pixels = np.asarray(Image.open(io.BytesIO(figures.render(figure, dpi=100, titled=titled))).convert("L"))
         assert pixels.min() < 50 and min(edge.min() for edge in (pixels[[0, -1]], pixels[:, [0, -1]])) == 255
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="It needs a font for Chinese, which .ci/run installs.")
+def test_a_label_is_drawn_in_a_font_that_has_it():
+    def drawn(label):
+        return figures.render(Figure("", (Panel("", Axis(label, (0, 1)), Axis("", (0, 1)), ()),)), dpi=72)
+
+    # Without the font, each would be the same two boxes.
+    assert drawn("年龄") != drawn("体重")

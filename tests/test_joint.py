@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal, norm
 
 from longsurv import api
 from longsurv.engines.joint.likelihood import Likelihood, moment_estimates
+from longsurv.estimators.diagnostics import diagnostics
+from longsurv.estimators.forecast import Forecaster
+from longsurv.estimators.joint import fitted
 from longsurv.estimators.joint_model import prepare
 from longsurv.study.compare import Plan
 from support import PLAIN, said, simulated
@@ -17,8 +22,8 @@ def study():
     return data, api.fit(data, **PLAIN, adjust="x", cuts="2", resolution=1e-9, methods="joint")
 
 
-def by_brute_force(rows, fit):
-    """One person's log-likelihood and posterior means, on a plain grid in all three effects."""
+def on_a_grid(rows, fit):
+    """Returns one person's joint density on a plain grid in all three effects, and the grid's points."""
     marker = [estimate.value for estimate in fit.parameters["marker"]]
     sd, (a, b, c), hazards = ([e.value for e in fit.parameters[part]] for part in ("spread", "correlation", "baseline"))
     covariance = np.array([[1, a, b], [a, 1, c], [b, c, 1]]) * np.outer(sd, sd)
@@ -33,8 +38,13 @@ def by_brute_force(rows, fit):
     predictor = fit["x"].value * x + effects @ [fit[term].value for term in ("level", "slope", "variability")]
     exposure = hazards[0] * (min(exit, 2) - rows.time.min()) + hazards[1] * max(exit - 2, 0)
     weights = np.exp(logs + event * (np.log(hazards[int(exit > 2)]) + predictor) - exposure * np.exp(predictor))
-    fixed = [marker[0] + marker[3] * x, marker[1], marker[2]]
-    return np.log(weights.sum()), weights @ effects / weights.sum() + fixed
+    return weights, effects + np.array([marker[0] + marker[3] * x, marker[1], marker[2]])
+
+
+def by_brute_force(rows, fit):
+    """Returns one person's log-likelihood and posterior means."""
+    weights, effects = on_a_grid(rows, fit)
+    return np.log(weights.sum()), weights @ effects / weights.sum()
 
 
 def test_likelihood_and_each_persons_effects_match_brute_force(study):
@@ -42,6 +52,65 @@ def test_likelihood_and_each_persons_effects_match_brute_force(study):
     logliks, effects = zip(*(by_brute_force(rows, results["joint"]) for _, rows in data.groupby("id")), strict=True)
     assert results["joint"].statistics["Log-likelihood"] == pytest.approx(sum(logliks), abs=0.01)
     assert results["joint"].summaries.values == pytest.approx(np.array(effects), abs=0.005)
+
+
+def test_residuals_match_brute_force(study):
+    data, results = study
+    expected = []
+    for _, rows in data.groupby("id"):
+        level, slope, log_variance = by_brute_force(rows, results["joint"])[1]
+        expected += list((rows.y - level - slope * rows.time) / np.exp(log_variance / 2))
+    found = diagnostics(results.cohort, *fitted(results.cohort, results.filled), seed=1)
+    assert found["residuals"][2] == pytest.approx(expected, abs=0.005)
+
+
+@pytest.fixture(scope="module")
+def forecast(study):
+    """Returns one person's rows as if they were censored at their last visit, and the forecast made then."""
+    data, results = study
+    rows = next(rows for _, rows in data.groupby("id") if len(rows) == 3)
+    person = results.cohort.take(np.flatnonzero(results.cohort.ids.astype(float) == rows.id.iloc[0]))
+    return rows.assign(futime=rows.time.max(), event=0), Forecaster.of(results.cohort, results.filled).forecast(
+        person, 2
+    )
+
+
+def test_the_trajectory_and_its_band_match_brute_force(study, forecast):
+    rows, found = forecast
+    weights, effects = on_a_grid(rows, study[1]["joint"])
+    values = effects[:, :1] + effects[:, 1:2] * found.grid[::20]
+    mean = weights @ values / weights.sum()
+    sd = np.sqrt(weights @ (values - mean) ** 2 / weights.sum())
+    assert found.courses[-1, :, ::20] == pytest.approx(np.array([mean, sd]), abs=0.005)
+
+
+def test_a_risk_matches_brute_force(study, forecast):
+    rows, found = forecast
+    now, later = (on_a_grid(rows.assign(futime=rows.futime + years), study[1]["joint"])[0].sum() for years in (0, 2))
+    assert found.risks[-1, 0, -1] == pytest.approx(1 - later / now, abs=5e-4)
+
+
+def test_a_risks_limits_are_those_of_an_exponential_model_when_the_marker_is_left_out():
+    data = simulated(subjects=200, lead_in=0, event_rate=0.4)
+    results = api.fit(data, **PLAIN, methods="joint", cuts="none", leave_out="level,slope,variability")
+    people = data.groupby("id").first()
+    # The log of a constant hazard has the standard error 1 / sqrt(events).
+    hazard = people.event.sum() / people.futime.sum() * np.exp(np.array([0, -1.96, 1.96]) / people.event.sum() ** 0.5)
+    risks = api.to_frame(api.predict(results, data[data.time < 1], horizons=[2]))
+    assert risks.loc[0, ["risk", "lower", "upper"]].tolist() == pytest.approx(-np.expm1(-2 * hazard), abs=2e-4)
+
+
+def test_a_risks_limits_have_the_spread_of_risks_under_the_estimates_own_uncertainty(study, forecast):
+    results, (rows, found) = study[1], forecast
+    person = results.cohort.take(np.flatnonzero(results.cohort.ids.astype(float) == rows.id.iloc[0]))
+    forecaster = Forecaster.of(results.cohort, results.filled)
+    optimum, changes = forecaster.solution.optimum, []
+    for step in 1e-3 * np.linalg.cholesky(optimum.covariance).T:
+        solution = replace(forecaster.solution, optimum=replace(optimum, theta=optimum.theta + step))
+        risk = replace(forecaster, solution=solution).risks(person, forecaster.now(person), np.array([2.0]))[0, 0, 0]
+        changes.append(1e3 * np.log(np.log1p(-risk) / np.log1p(-found.risks[-1, 0, -1])))
+    _, lower, upper = np.log(-np.log1p(-found.risks[-1, :, -1]))
+    assert upper - lower == pytest.approx(2 * 1.96 * np.linalg.norm(changes), rel=0.01)
 
 
 @pytest.mark.parametrize("with_event", [True, False])

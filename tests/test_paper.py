@@ -10,8 +10,9 @@ from PIL import Image
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.engines.imputation import imputed
+from longsurv.engines.imputation import imputed, rubin
 from longsurv.engines.survival import cumulative_incidence
+from support import DATA as FOLDER
 from support import PBC, PLAIN, flags, needs_r, numbers, simulated, table
 
 DATA = {name: value for name, value in PBC.items() if name != "adjust"} | {"competing_value": 1}
@@ -236,3 +237,28 @@ def test_figure_formats(pbc_results, tmp_path, kind, start):
     )
     points = pd.read_csv(f"{path}.csv").query("row == 'Time-dependent Cox' and series.str.startswith('points')")
     assert path.read_bytes().startswith(start) and points.x.tolist() == pytest.approx([2**1.46548572])
+
+
+@needs_r
+def test_subgroup_and_sensitivity_models_match_rows_built_in_r(pbc_file):
+    printed = subprocess.run(["Rscript", FOLDER / "paper.R", pbc_file], capture_output=True, text=True, check=True)
+    fits = api.variability(pbc_file, **DATA, model=["age,sex", "albumin"], age_column="age").run.fits
+    younger, older = (name for name in fits if name.startswith("subgroup age"))
+    names = {"subgroup age: younger": younger, "subgroup age: older": older}
+    lines = [line.split("\t") for line in printed.stdout.splitlines()]
+    assert len(lines) == 11
+    for name, value, se in lines:
+        own = fits[names.get(name, name)]["interaction 1" if name.startswith("interaction") else "per SD"]
+        assert (own.value, own.se) == pytest.approx((float(value), float(se)), abs=1e-5), name
+
+
+def test_rubins_rules_by_hand():
+    # The variances are 0.5 within and 1 between, so the total is 0.5 + 4/3 and the degrees of freedom 2 (11/8)².
+    assert rubin(np.array([1.0, 2, 3]), np.array([0.4, 0.5, 0.6])) == pytest.approx((2, (11 / 6) ** 0.5, 121 / 32))
+
+
+def test_the_log_rank_test_has_the_papers_strata(pbc):
+    # R's survdiff with strata(stage) gives 0.0043.
+    paper = api.variability(pbc, **DATA, index="arv", model="age", strata="stage")
+    blocks = [block for section in api.report(paper).sections for block in section.blocks]
+    assert "Log-rank P = 0.004" in [panel.title for block in blocks for panel in getattr(block, "panels", ())]

@@ -2,7 +2,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
+from cohorts import rich_table
 from longsurv import api
 from longsurv.api import InputError
 from longsurv.estimators.accuracy import censoring_weights, held_out_risks, scores
@@ -10,6 +12,10 @@ from longsurv.estimators.joint import fitted as fit_of
 from longsurv.estimators.lookalike import Lookalike
 from longsurv.model.analysis import Analysis
 from longsurv.model.errors import NotEstimable
+from longsurv.model.joint_study import History
+from longsurv.model.project import Project
+from longsurv.model.source import Source
+from longsurv.model.spec import ImportSpec
 from longsurv.study.compare import Plan
 from longsurv.study.constant_variance import constant_variance_test, upper_limit
 from real_cohorts import FORMS, drawn, fitted
@@ -107,3 +113,75 @@ def test_a_simulated_cohort_without_a_fit_counts_against_a_small_p(constant, mon
     )
     p, message = constant_variance_test(constant, 30, 99)
     assert p == 1 and "10 gave no fit" in message.text
+
+
+def new_person(name, values, days=(0, 180, 365), age=50, sex="f"):
+    return pd.DataFrame({"id": name, "day": days, "bili": values, "age": age, "sex": sex})
+
+
+def test_what_the_study_cannot_support_gets_a_reason_and_no_risk(pbc_results):
+    usual = [1.2, 1.5, 1.4]
+    people = {
+        "": new_person("A", usual),
+        "“age” is far outside": new_person("B", usual, age=999),
+        "Check its unit": new_person("C", [20.5, 25.7, 23.9]),
+        "outside the study’s times": new_person("D", usual, days=(30_000, 30_180, 30_365)),
+        "beyond the follow-up": new_person("E", usual, days=(4000, 4180, 4365)),
+    }
+    risks = api.to_frame(api.predict(pbc_results, pd.concat(people.values()), horizons=[5]))
+    assert risks.risk.notna().tolist() == risks.upper.notna().tolist() == [True, False, False, False, False]
+    assert all(words in note for words, note in zip(people, risks.note.fillna(""), strict=True))
+
+
+def test_accuracy_past_the_follow_up_gets_a_reason_and_no_number(pbc):
+    run = api.examine(pbc, **PBC, predict_at=5, predict_for=10, resamples=0).run
+    assert run.accuracy is None and "none are followed for 10 more" in run.messages[-1].text
+
+
+def project_of(data, **options):
+    spec, analysis = api.split_options(PLAIN | options, ImportSpec, Analysis)
+    return Project((Source.of("data.csv", data.to_csv(index=False).encode()),), spec, analysis)
+
+
+def test_typed_times_on_the_wrong_clock_are_refused():
+    project = project_of(rich_table(), age_scale="age")
+    with pytest.raises(InputError, match="Give ages, from about 50"):
+        api.forecast(project, History("0 25\n1 26\n2 27", {}))
+    assert len(api.forecast(project, History("51 25\n52 26\n53 27", {}))[1]) == 3
+
+
+def test_a_typed_number_has_the_files_decimal_mark():
+    project = project_of(rich_table().eval("y = 50 * y"))
+    grouped, plain = (api.forecast(project, History(f"0 {text}", {}))[1][0][0].text for text in ("1,200", "1200"))
+    assert grouped == plain
+
+
+def test_levels_whose_names_hold_one_another_are_kept_apart():
+    data = rich_table()
+    renamed = data.replace({"site": {"north": "Asian", "south": "Asian or Pacific Islander"}})
+    risks = [
+        api.to_frame(api.predict(api.fit(rows, **PLAIN, adjust="site", methods="joint"), rows[rows.time < 1])).risk
+        for rows in (data, renamed)
+    ]
+    assert risks[0].tolist() == pytest.approx(risks[1].tolist(), abs=1e-4, nan_ok=True)
+    with pytest.raises(InputError, match="no level “Pacific Islander”"):
+        api.fit(renamed, **PLAIN, adjust="site", reference={"site": "Pacific Islander"}, methods="tdcm")
+
+
+def test_times_in_calendar_years_can_be_predicted_from():
+    data = rich_table().assign(entry=2005).eval("time = time + 2005").eval("futime = futime + 2005")
+    results = api.fit(data, **PLAIN, entry="entry", methods="joint")
+    assert api.to_frame(api.predict(results, data[data.time < 2006], horizons=[1])).risk.notna().mean() > 0.95
+
+
+def test_an_id_stays_as_it_was_typed(pbc_results, tmp_path):
+    prediction = api.predict(
+        pbc_results, pd.concat(new_person(name, [1.2, 1.5, 1.4]) for name in ("-1+A1", "A_x0031_"))
+    )
+    for suffix in ("csv", "xlsx"):
+        api.export(prediction, tmp_path / f"risks.{suffix}")
+    assert set(pd.read_csv(tmp_path / "risks.csv").id) == {"'-1+A1", "A_x0031_"}
+    # As Excel does, and openpyxl does not, this reader takes _x0031_ for a character's code.
+    with CalamineWorkbook.from_path(tmp_path / "risks.xlsx") as book:
+        rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert {"-1+A1", "A_x0031_"} <= {row[0] for row in rows}

@@ -56,18 +56,15 @@ def log_rank(
     times = np.unique(exit[event])
     last = np.searchsorted(times, exit, side="right")
     first = np.zeros(len(exit), int) if entry is None else np.searchsorted(times, entry, side="right")
+    if strata is not None:
+        # statsmodels fails on strata with entry times. Giving each stratum its own stretch of time does the same.
+        first, last = (values + strata * (len(times) + 1) for values in (first, last))
     seen = last > first
     if len(np.unique(group[seen])) < 2:
         return None
     try:
         with np.errstate(all="ignore"):
-            _, p = survdiff(
-                last[seen],
-                event[seen].astype(int),
-                group[seen],
-                strata=None if strata is None else strata[seen],
-                entry=None if entry is None else first[seen] + 0.5,
-            )
+            _, p = survdiff(last[seen], event[seen].astype(int), group[seen], entry=first[seen] + 0.5)
     except np.linalg.LinAlgError:
         return None
     return float(p) if np.isfinite(p) else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from longsurv.model.analysis import Presentation
+from longsurv.model.analysis import Analysis, Presentation
 from longsurv.model.arrays import Floats
 from longsurv.model.cohort import Cohort
 from longsurv.model.fit import Message
@@ -17,6 +17,13 @@ from longsurv.reporting.finding import finding
 from longsurv.reporting.scale import Scale
 from longsurv.reporting.sections import data_warnings
 from longsurv.reporting.settings import settings_table
+
+# Two fits of one model differ by the optimiser's tolerance, which moves a Brier score by less than this.
+_SAME_SCORE = 1e-5
+_NOTHING_TO_ADD = (
+    "Whether variability improves prediction cannot be judged. The joint model is the same with and without it, "
+    "because these data cannot tell it apart from level and slope."
+)
 
 
 def _comparison(run: JointRun) -> Iterator[Block]:
@@ -73,13 +80,21 @@ def _with_limits(row: Floats, decimals: int) -> str:
     return "{} ({} to {})".format(*(formats.fixed(value, decimals) for value in row))
 
 
-def _accuracy(found: Accuracy, cohort: Cohort) -> Iterator[Block]:
-    scores = found.scores
-    gain = scores["auc gain"][0]
+def _verdict(gain: Floats, outcome: str) -> str:
     verdict = "improves" if gain[1] > 0 else "worsens" if gain[2] < 0 else "does not clearly improve"
-    yield Headline(
-        f"Variability {verdict} the prediction of {cohort.outcome}: it changes the AUC by {_with_limits(gain, 3)}."
-    )
+    return f"Variability {verdict} the prediction of {outcome}: it changes the AUC by {_with_limits(gain, 3)}."
+
+
+def _accuracy(found: Accuracy, cohort: Cohort, analysis: Analysis) -> Iterator[Block]:
+    scores = found.scores
+    is_one_model = abs(scores["brier gain"][0]).max() < _SAME_SCORE
+    yield Headline(_NOTHING_TO_ADD if is_one_model else _verdict(scores["auc gain"][0], cohort.outcome))
+
+    def change(key: str, row: int) -> str:
+        if row == 0 and is_one_model:
+            return "the same model"
+        return "reference" if row == 1 else _with_limits(scores[key][row], 3)
+
     rows = tuple(
         Row(
             (
@@ -88,8 +103,8 @@ def _accuracy(found: Accuracy, cohort: Cohort) -> Iterator[Block]:
                     _with_limits(scores[key][row], decimals)
                     for key, decimals in (("auc", 3), ("brier", 3), ("ratio", 2))
                 ),
-                "reference" if row == 1 else _with_limits(scores["auc gain"][row], 3),
-                "reference" if row == 1 else _with_limits(scores["brier gain"][row], 3),
+                change("auc gain", row),
+                change("brier gain", row),
             )
         )
         for row, name in enumerate(found.models)
@@ -98,6 +113,8 @@ def _accuracy(found: Accuracy, cohort: Cohort) -> Iterator[Block]:
         f"Cross-validated, with 95% bootstrap intervals and weights for censoring, in the {found.people:,} people "
         f"at risk with three visits by then, of whom {found.events:,} had the event. A lower Brier score is better."
     )
+    if not analysis.associated[2]:
+        note += " Unlike your model, the first row has variability in the hazard, and both joint models in the marker."
     header = "Model", "AUC", "Brier score", "Observed /\nexpected", "Change in AUC", "Change in Brier"
     yield Table(
         f"Accuracy of predictions made at {found.at:g} years for the next {found.horizon:g}", header, rows, (note,)
@@ -134,7 +151,7 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
         ),
         "Models compared": (*warnings, *_comparison(run)),
         "Diagnostics": diagnostics.blocks(run.diagnostics, cohort),
-        "Accuracy": _accuracy(run.accuracy, cohort) if run.accuracy else problems,
+        "Accuracy": _accuracy(run.accuracy, cohort, run.analysis) if run.accuracy else problems,
         "Flow": (flow.flow_table(cohort), flow.check_table(cohort)),
         "Estimates": [models.estimates(run.all_fits, scale, with_parameters=True)],
         "Settings": [settings_table(groups, cohort.inputs, run.version, fit.settings, unused)],

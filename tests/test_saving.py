@@ -1,0 +1,141 @@
+"""Nothing is overwritten that the user did not mean to lose."""
+
+import errno
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from longsurv import api
+from longsurv.api import InputError
+from longsurv.model.atomic import replacing
+from longsurv.study import project_file
+from support import DATA, PBC, flags
+
+ROLES = flags({name: value for name, value in PBC.items() if name != "adjust"})
+QUICK = [*ROLES, "--methods", "tdcm"]
+LAB = ["--preset", "gao", "--replicates", "2", "--methods", "tdcm", "--workers", "1"]
+
+
+@pytest.fixture
+def data(pbc_file, tmp_path):
+    return shutil.copy(pbc_file, tmp_path / "cohort.csv")
+
+
+@pytest.fixture
+def saved(longsurv, data, tmp_path):
+    assert longsurv("fit", data, *QUICK, "--save", tmp_path / "study.longsurv")[0] == 0
+    return tmp_path / "study.longsurv"
+
+
+def test_no_output_replaces_the_data_that_a_project_came_from(longsurv, data, saved, tmp_path):
+    before, renamed = data.read_bytes(), shutil.copy(data, tmp_path / "renamed.csv")
+    for target in (data, renamed):
+        for command in (["run", saved], ["predict", saved, shutil.copy(data, tmp_path / "new.csv")]):
+            code, printed = longsurv(*command, "--out", target)
+            assert code == 2 and "would be overwritten" in printed
+        with pytest.raises(InputError, match="would be overwritten"):
+            api.export(api.fit(data, **PBC, methods="tdcm"), target)
+        assert longsurv("simulate", "--preset", "gao", "--cohort", target)[0] == 2
+        assert target.read_bytes() == before
+
+
+def test_saving_onto_a_project_of_the_same_data_adds_to_it(longsurv, data, saved):
+    assert longsurv("variability", data, *ROLES, "--model", "age", "--save", saved)[0] == 0
+    assert longsurv("simulate", *LAB, "--save", saved)[0] == 0
+    project = api.open_project(saved)
+    assert list(project.run.fits) == ["tdcm"] and project.paper.settings.model == (("age",),) and project.simulation
+
+
+def test_saving_onto_anything_else_needs_to_be_told_to_overwrite(longsurv, pbc, saved, tmp_path):
+    pbc[pbc.id < 200].to_csv(other := tmp_path / "other.csv", index=False)
+    (notes := tmp_path / "notes.longsurv").write_text("Not a project.")
+    for target in (saved, notes):
+        before = target.read_bytes()
+        code, printed = longsurv("fit", other, *QUICK, "--save", target)
+        assert code == 2 and "--overwrite" in printed and target.read_bytes() == before
+        assert longsurv("fit", other, *QUICK, "--save", target, "--overwrite")[0] == 0
+        assert api.open_project(target).run.fits["tdcm"].subjects == 199
+
+
+def test_replacing_the_data_reruns_every_analysis(longsurv, pbc, tmp_path):
+    pbc[pbc.id <= 250].to_csv(other := tmp_path / "other.csv", index=False)
+    target = tmp_path / "new.longsurv"
+    assert longsurv("run", DATA / "format-1.longsurv", "--replace-data", other, "--save", target)[0] == 0
+    old, new = api.open_project(DATA / "format-1.longsurv"), api.open_project(target)
+    assert new.run.fits["tdcm"].subjects == new.joint.fits["Your model"].subjects == 250 and new.simulation
+    assert 0 < new.paper.fits["model 1 per SD"].subjects < old.paper.fits["model 1 per SD"].subjects
+
+
+def test_two_writers_of_one_file_never_mix_their_work(tmp_path):
+    with replacing(path := tmp_path / "out.csv") as first:
+        first.write(b"first")
+        with pytest.raises(KeyboardInterrupt), replacing(path) as second:
+            second.write(b"sec")
+            raise KeyboardInterrupt
+    assert path.read_bytes() == b"first" and list(tmp_path.iterdir()) == [path]
+
+
+def test_two_commands_that_add_to_one_project_both_get_their_way(saved):
+    project = replace(api.open_project(saved), run=None)
+    lab = api.simulate(preset="gao", replicates=2, methods="tdcm", workers=1)
+    additions = replace(project, paper=api.write_paper(project)), replace(project, lab=lab.lab, simulation=lab)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(api.add_to_project, additions, [saved, saved]))
+    both = api.open_project(saved)
+    assert both.run and both.paper and both.simulation
+
+
+def test_a_folder_without_permissions_to_set(saved, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "chmod", refuse)
+    api.save_project(replace(api.open_project(saved), run=None), saved)
+    assert api.open_project(saved).run is None
+
+
+def test_files_are_written_though_nobody_reads_what_is_printed(data, tmp_path):
+    command = [sys.executable, "-m", "longsurv", "fit", data, *QUICK, "--out", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 0 and "tdcm,current" in (tmp_path / "out.csv").read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs a limit on the size of files.")
+def test_a_document_that_does_not_fit_on_the_disk(saved, tmp_path):
+    program = (
+        "import resource, sys; from longsurv.cli.main import main\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)); sys.exit(main())"
+    )
+    ended = subprocess.run(
+        [sys.executable, "-c", program, "run", saved, "--out", tmp_path / "out.docx"], capture_output=True, text=True
+    )
+    assert ended.returncode == 2 and "out.docx" in ended.stderr and "Traceback" not in ended.stderr
+    assert not list(tmp_path.glob("*out.docx*"))
+
+
+def test_a_killed_worker_is_explained(tmp_path):
+    command = [sys.executable, "-m", "longsurv", "simulate", "--replicates", "9000", "--workers", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error, subprocess.TimeoutExpired):
+                for child in psutil.Process(process.pid).children():
+                    if "spawn_main" in " ".join(child.cmdline()):
+                        child.kill()
+                process.wait(0.2)
+        complaint = process.stderr.read()
+    assert process.returncode == 2 and "worker process was stopped" in complaint and "Traceback" not in complaint
+
+
+def test_a_fault_of_ours_is_not_called_damage(longsurv, saved, monkeypatch, take_log):
+    monkeypatch.setattr(project_file, "get_origin", None)
+    code, printed = longsurv("run", saved)
+    assert code == 3 and "fault of its own" in printed and "damaged" not in printed and "TypeError" in take_log()
