@@ -1,6 +1,7 @@
 """From a file to a checked cohort, and to its preview, beside pandas."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,13 @@ import pandas as pd
 from timing import PLAIN, cohort_table, seconds, show
 
 from longsurv import api
-from longsurv.data.build import build_cohort
-from longsurv.model.analysis import Analysis
-from longsurv.model.spec import FileSpec, ImportSpec
-from longsurv.study.inputs import read_tables
+from longsurv.data.inputs import read_tables
+from longsurv.data.spec import DataSpec, FileSpec
+from longsurv.data.store import DataStore
 
 
 def cohort(path: Path) -> None:
-    build_cohort(read_tables(path, None, FileSpec()), ImportSpec(**PLAIN), Analysis(adjust=("x",)))
+    DataStore(partial(read_tables, path, None)).cohort(DataSpec(**PLAIN), ("x",), (), ())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 from timing import PLAIN, cohort_table, seconds, show
 
 from longsurv import api
-from longsurv.study.compare import Plan
+from longsurv.methods.plan import Plan
 
 PBC = "--id id --time day --followup futime --event status --event-value 2 --time-unit days --adjust age,sex"
 

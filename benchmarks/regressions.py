@@ -5,9 +5,9 @@ from timing import PLAIN, cohort_table, seconds, show
 
 from longsurv import api
 from longsurv.data.intervals import from_visits
-from longsurv.engines.cox import CoxModel
-from longsurv.engines.logistic import fit_logistic
-from longsurv.model.matrix import Matrix
+from longsurv.stats.cox import CoxModel
+from longsurv.stats.logistic import fit_logistic
+from longsurv.stats.matrix import Matrix
 
 
 def regressions() -> None:

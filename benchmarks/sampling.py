@@ -11,7 +11,7 @@ import pandas as pd
 from timing import PLAIN, ROOT, SIMULATED_GAO, cohort_table, cpu_seconds, peak_gigabytes, seconds, show
 
 from longsurv import api
-from longsurv.engines.bayes.chains import diagnose
+from longsurv.methods.bayes.chains import diagnose
 
 JAGS_ITERATIONS = 2500
 

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from longsurv import api
-from longsurv.data import generate
-from longsurv.model.scenario import GaoScenario
-from longsurv.study.compare import Plan
+from longsurv.methods.plan import Plan
+from longsurv.studies.lab import generate
+from longsurv.studies.lab.parameters import GaoScenario
 
 ROOT = Path(__file__).parent.parent
 SIMULATED_GAO = ROOT / "tests" / "data" / "simulated-gao.csv"

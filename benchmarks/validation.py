@@ -18,11 +18,11 @@ import numpy as np
 from timing import ROOT
 
 from longsurv import api
-from longsurv.data.placebo import Placebo
-from longsurv.model import threads
-from longsurv.model.analysis import Analysis
-from longsurv.model.fit import Z_95
-from longsurv.study.fitting import fit_each
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.fit import Z_95
+from longsurv.studies.compare.run import fit_each
+from longsurv.studies.lab.placebo import Placebo
+from longsurv.support import threads
 
 sys.path.append(str(ROOT / "tests"))
 import worlds

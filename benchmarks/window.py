@@ -92,20 +92,25 @@ class Bench:
         self.step("Wizard: finish", wizard.next.click)
 
     def analyse(self, skipped: list[str]) -> None:
-        from longsurv_gui.pages.study import StudyPage
-
         workspace, document = self.window.workspace, self.window.document
-        document.edit_options("examination", {"resamples": 0})
-        document.edit_options("lab", {"preset": "gao", "replicates": 20})
-        for title, page in workspace.pages.items():
-            if title in skipped:
-                continue
+        first, quick = (
+            document.project.selected,
+            {"checks": {"resamples": 0}, "lab": {"preset": "gao", "replicates": 20}},
+        )
+        for title in ("Data", "Predict", "Analysis"):
             self.step(title, partial(workspace.show_page, title))
-            if isinstance(page, StudyPage):
-                self.step(f"{title}: run", page.run)
-                assert page.has_results, page.problem.text()
-                for tab in page.sections():
-                    self.step(f"{title}: {tab}", partial(page.results.show_tab, tab))
+        for key, page in workspace.pages.items():
+            if (title := page.kind.title) in skipped:
+                continue
+            if key != "compare":
+                self.step(title, partial(workspace.studies.add, key))
+            for part in set(quick) & set(page.study.settings.parts()):
+                self.step(f"{title}: settings", partial(document.edit_options, part, quick[part]))
+            self.step(f"{title}: run", page.run)
+            assert page.has_results, page.problem.text()
+            for tab in page.sections():
+                self.step(f"{title}: {tab}", partial(page.results.show_tab, tab))
+        self.step("Back to the first analysis", partial(document.select, first))
 
     def file(self, folder: Path) -> None:
         from longsurv_gui import dialogs
@@ -116,9 +121,9 @@ class Bench:
         self.step("Save", filing.save)
         self.step("Close", filing.close)
         self.step("Open", partial(filing.open, folder / "study.longsurv"))
-        workspace.compare.edit("analysis", {"ties": "breslow"})
+        workspace.pages["compare"].edit("analysis", {"ties": "breslow"})
         workspace.run()
-        self.step("Cancel a run", workspace.compare.cancel)
+        self.step("Cancel a run", workspace.pages["compare"].cancel)
         self.step("Help", self.window.show_manual)
 
 

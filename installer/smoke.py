@@ -11,7 +11,6 @@ import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -100,8 +99,11 @@ def stop_a_command(command: str) -> None:
 def use_window() -> None:
     from PySide6.QtWidgets import QApplication
 
+    from longsurv.methods.analysis import Analysis
+    from longsurv.studies.compare.types import CompareSettings
     from longsurv_gui.application import open_window
     from longsurv_gui.engine import jobs
+    from longsurv_gui.pages.workspace import VIEWS
 
     application = QApplication(["longsurv"])
     wait, said = partial(_wait, meanwhile=application.processEvents), [""]
@@ -113,22 +115,23 @@ def use_window() -> None:
     try:
         window.filing.open(Path(PROJECT).resolve())
         wait(
-            lambda: window.document.project.run and not engine.has(), f"a project opens ({application.platformName()})"
+            lambda: window.document.project.studies and not engine.has(),
+            f"a project opens ({application.platformName()})",
         )
-        for title in window.workspace.pages:
+        for title in VIEWS:
             window.workspace.show_page(title)
             application.processEvents()
             wait(lambda: not engine.has(), f"the page {title}")
 
         project = window.document.project
-        endless = replace(project, analysis=project.analysis.changed(methods="joint-bayes", iterations=50_000))
-        engine.submit("endless", jobs.compare, endless, on_result=runs.append, lane="fit")
+        endless = project.with_settings(CompareSettings(Analysis.of(methods="joint-bayes", iterations=50_000)))
+        engine.submit("endless", jobs.run, endless, on_result=runs.append, lane="fit")
         wait(lambda: re.search("chains at [1-9]", said[-1]), "Stan samples in the worker")
         workers = [child for child in psutil.Process().children(True) if "spawn_main" in " ".join(child.cmdline())]
         started = time.monotonic()
         engine.cancel("endless")
         check(workers and not _alive(workers), f"cancelling ends the worker ({time.monotonic() - started:.2f} s)")
-        engine.submit("export after", jobs.export_comparison, project, Path("after.xlsx").resolve(), on_end=ends.append)
+        engine.submit("export after", jobs.export, project, (), Path("after.xlsx").resolve(), on_end=ends.append)
         wait(lambda: ends == [None], "a new worker takes the next job")
         check(not window.windowIcon().pixmap(32).isNull(), "the window has its icon")
     finally:
@@ -152,7 +155,7 @@ def main() -> None:
     use_window()
 
     from longsurv.kernels import all_kernels
-    from longsurv.model.folders import log_file
+    from longsurv.support.folders import log_file
 
     logged = log_file().read_text("utf-8") if log_file().exists() else ""
     check(not logged, f"no fault was logged {logged}")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from longsurv.model.errors import InputError
+from longsurv.support.errors import InputError
 from longsurv_gui.engine.engine import Engine
 from longsurv_gui.engine.faults import record
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.folders import user_folder
-from longsurv.model.project import SUFFIX
-from longsurv.model.source import SUFFIXES
+from longsurv.data.source import SUFFIXES
+from longsurv.project.types import SUFFIX
+from longsurv.support.errors import InputError
+from longsurv.support.folders import user_folder
 from longsurv_gui.engine.faults import Fault
 
 Answer = QMessageBox.StandardButton
@@ -73,3 +73,8 @@ def complain_of(parent: QWidget, problem: InputError | None) -> None:
     """At the end of a job. A fault has a dialog of its own."""
     if problem and not isinstance(problem, Fault):
         complain(parent, problem.text)
+
+
+def ask_text(parent: QWidget, question: str, text: str) -> str | None:
+    answer, is_accepted = QInputDialog.getText(parent, "LongSurv", question, text=text)
+    return answer if is_accepted else None

@@ -1,5 +1,6 @@
 """Writing reports, figures and data to the files that the user names."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -7,14 +8,17 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.report import Figure
+from longsurv.report.blocks import Figure
+from longsurv.support.errors import InputError
 from longsurv_gui import dialogs
+from longsurv_gui.dialogs import Answer
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
 from longsurv_gui.widgets.basics import button
 from longsurv_gui.widgets.figure_dialog import FigureDialog
 
+_NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"|]')
+_LONGEST_NAME = 120
 REPORTS = {".xlsx": "Excel workbook", ".docx": "Word document", ".csv": "Estimates as CSV"}
 REPORTS_AND_DATA = REPORTS | {".zip": "Analysis data and R script"}
 
@@ -38,9 +42,21 @@ class Exporting(QObject):
     def write(self, what: str, suffix: str, kind: str, job: Callable[..., None], *arguments: object) -> None:
         """Asks for a name, which the job gets after its arguments."""
         stem = Path(self._document.path or self._document.project.name).stem
-        if path := dialogs.choose_target(self._window, "Export", f"{stem} {what}", suffix, kind):
+        name = _NOT_IN_FILE_NAMES.sub(" ", f"{stem} - {what}".replace(">=", "≥").replace("<=", "≤"))
+        name = " ".join(name.replace("<", " under ").replace(">", " over ").split())[:_LONGEST_NAME]
+        if path := dialogs.choose_target(self._window, "Export", name, suffix, kind):
             self.told.emit(f"Writing {path.name}…")
             self._document.engine.submit(f"export {path}", job, *arguments, path, on_end=partial(self._ended, path))
+
+    def write_studies(self, ids: tuple[str, ...], suffix: str, kind: str, staleness: str) -> None:
+        if staleness:
+            question = f"{staleness}\n\nExport the results as they stand, with the settings that gave them?"
+            if dialogs.ask(self._window, question, Answer.Yes | Answer.Cancel) != Answer.Yes:
+                return
+        project = self._document.project
+        study = project.selecting(ids[0]).study
+        what = f"{study.name}, {study.question}" if study.name and study.question else study.title
+        self.write(what if len(ids) == 1 else f"{len(ids)} analyses", suffix, kind, jobs.export, project, ids)
 
     def _ended(self, path: Path, problem: InputError | None) -> None:
         if problem:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from longsurv.model.folders import log_file
+from longsurv.support.folders import log_file
 from longsurv_gui.engine.faults import Fault
 from longsurv_gui.widgets.basics import button, column, label, row
 

@@ -1,16 +1,16 @@
 """Opening, saving and replacing, with a prompt before anything unsaved is let go."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from longsurv.model.atomic import stamp
-from longsurv.model.errors import InputError
-from longsurv.model.project import SUFFIX, Project
+from longsurv.project.types import SUFFIX, Project
+from longsurv.studies.lab.types import Lab
+from longsurv.support.atomic import stamp
+from longsurv.support.errors import InputError
 from longsurv_gui import dialogs
 from longsurv_gui.dialogs import Answer
 from longsurv_gui.document import Document
@@ -40,6 +40,11 @@ class Filing(QObject):
         self.recovery = Recovery(document)
         self._stamp: tuple[int, ...] = ()
         """Of the project's file, when this window last read or wrote it."""
+        self._openings = 0
+        document.loaded.connect(self._count_opening)
+
+    def _count_opening(self) -> None:
+        self._openings += 1
 
     def _remember(self, path: Path) -> None:
         paths = dict.fromkeys([path.resolve(), *recent_files()])
@@ -86,16 +91,11 @@ class Filing(QObject):
 
         self.once_settled(begin)
 
-    def begin(self, project: Project, unsaved: bool = False) -> None:
-        """A new project. Its paper starts from the covariates that the user has already chosen."""
-        paper = project.variability.changed(model=[project.analysis.adjust] if project.analysis.adjust else [])
-        self._document.load(replace(project, variability=paper), unsaved=unsaved)
-
     def open_example(self, key: str) -> None:
-        self.once_settled(lambda: self._load(jobs.example, key, self.begin))
+        self.once_settled(lambda: self._load(jobs.example, key, self._document.load))
 
-    def open_generated(self) -> None:
-        self.once_settled(partial(self._load, jobs.generated_project, self._document.project.lab, self._document.load))
+    def open_generated(self, lab: Lab) -> None:
+        self.once_settled(partial(self._load, jobs.generated_project, lab, self._document.load))
 
     def recover(self, leftover: Leftover) -> None:
         def loaded(project: Project) -> None:
@@ -126,16 +126,16 @@ class Filing(QObject):
             path = dialogs.choose_target(self._window, "Save", Path(project.name).stem, SUFFIX, "LongSurv project")
         if path:
             self.told.emit("Saving…")
-            ending = partial(self._saved, project, path, then)
+            ending = partial(self._saved, project, path, self._openings, then)
             self._engine.submit(f"save {path}", jobs.save_project, project, path, False, on_end=ending, lane="file")
 
     def _saved(
-        self, project: Project, path: Path, then: Callable[[], object] | None, problem: InputError | None
+        self, project: Project, path: Path, opening: int, then: Callable[[], object] | None, problem: InputError | None
     ) -> None:
         self._complain(problem)
         if problem is None:
             # Another project may have been opened meanwhile, and must not take this one's name.
-            if project.sources == self._document.project.sources:
+            if opening == self._openings:
                 self._document.mark_saved(project, path)
                 self._stamp = stamp(path)
             self._remember(path)
@@ -149,7 +149,7 @@ class Filing(QObject):
     def adopt(self, project: Project) -> None:
         """Takes over new data or answers as one step that can be undone, and reruns what had been run."""
         before = self._document.project
-        self._document.edit(**vars(project))
+        self._document.edit(project)
         self.data_replaced.emit(before)
 
     def replace_data(self) -> None:

@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
+from longsurv.studies.registry import KINDS
 from longsurv_gui import dialogs, theme
 from longsurv_gui.filing import recent_files
 from longsurv_gui.help.about import About, Checkup
+from longsurv_gui.pages.workspace import VIEWS
 from longsurv_gui.widgets.basics import literal, perform
 
 if TYPE_CHECKING:
     from longsurv_gui.window import MainWindow
+
+_KEYS = {"&Duplicate": "Ctrl+D", "Re&name…": "F2", "Run &all": "Ctrl+Shift+R"}
 
 
 def _add(menu: QMenu, text: str, keys: str, action: Callable[[], object]) -> QAction:
@@ -28,11 +32,13 @@ class Menus(QMenuBar):
         super().__init__()
         filing, workspace, history = window.filing, window.workspace, window.document.history
         self._filing = filing
-        file, edit, view, help_menu = (self.addMenu(title) for title in ("&File", "&Edit", "&View", "&Help"))
+        titles = "&File", "&Edit", "&Analysis", "&View", "&Help"
+        file, edit, analysis, view, help_menu = (self.addMenu(title) for title in titles)
+        studies, new = workspace.studies, analysis.addMenu("Ne&w")
         _add(file, "&Open…", "Ctrl+O", filing.browse)
         self._recent = file.addMenu("Open &recent")
         self.needing_project = QActionGroup(self, exclusionPolicy=QActionGroup.ExclusionPolicy.None_)
-        pages = enumerate(workspace.pages, 1)
+        pages = enumerate(VIEWS, 1)
         on_a_project: tuple[tuple[QMenu, str, str, Callable[[], object]], ...] = (
             (file, "&Save", "Ctrl+S", filing.save),
             (file, "Save &as…", "Ctrl+Shift+S", partial(filing.save, ask_name=True)),
@@ -41,8 +47,12 @@ class Menus(QMenuBar):
             (file, "&Close project", "Ctrl+W", filing.close),
             (edit, "&Undo", "Ctrl+Z", history.undo),
             (edit, "&Redo", "Ctrl+Y; Ctrl+Shift+Z", history.redo),
-            (edit, "Ru&n", "Ctrl+R", workspace.run),
-            (edit, "&Cancel the run", "Esc", lambda: workspace.study.cancel()),
+            *((new, kind.title, "", partial(studies.add, key)) for key, kind in KINDS.items()),
+            (analysis, "&Run", "Ctrl+R", workspace.run),
+            (analysis, "&Cancel the run", "Esc", lambda: workspace.study.cancel()),
+            *((analysis, text, _KEYS.get(text, ""), command) for text, command in studies.commands.items()),
+            (view, "Next &analysis", "Alt+PgDown", partial(studies.turn, 1)),
+            (view, "Pre&vious analysis", "Alt+PgUp", partial(studies.turn, -1)),
             *((view, title, f"Ctrl+{number}", partial(workspace.show_page, title)) for number, title in pages),
             (view, "&Next tab", "Ctrl+PgDown; Ctrl+Tab", partial(workspace.turn_tab, 1)),
             (view, "&Previous tab", "Ctrl+PgUp; Ctrl+Shift+Tab", partial(workspace.turn_tab, -1)),

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
 
-from longsurv.model.folders import user_folder
-from longsurv.model.project import SUFFIX
+from longsurv.project.types import SUFFIX
+from longsurv.support.folders import user_folder
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from longsurv.model.report import PALETTE
+from longsurv.report.blocks import PALETTE
 
 _LIGHT = {
     "page": "#F4F6F9",

@@ -7,9 +7,9 @@ from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
-from longsurv.model.progress import Progress
-from longsurv.model.project import Project
-from longsurv.model.source import Source
+from longsurv.data.source import Source
+from longsurv.project.types import Project
+from longsurv.support.progress import Progress
 from longsurv_gui import dialogs, recovery, theme
 from longsurv_gui.document import Document
 from longsurv_gui.engine.engine import Engine
@@ -118,20 +118,17 @@ class MainWindow(QMainWindow):
         (self.workspace.page if page is self.workspace else page).setFocus()
 
     def _show_project(self) -> None:
-        self._show(self.welcome if self.document.project.is_blank else self.workspace)
+        self._show(self.workspace if self.document.project.studies else self.welcome)
         self._refresh_files()
         self._refresh_title()
 
     def _open_lab(self) -> None:
-        self.document.load(Project())
-        self._show(self.workspace)
+        self.document.load(Project().adding("lab"))
 
     def _refresh_title(self) -> None:
         document = self.document
         name = document.path.name if document.path else document.project.name
-        self.setWindowTitle(
-            f"{name}{' •' * document.unsaved} – LongSurv" if not document.project.is_blank else "LongSurv"
-        )
+        self.setWindowTitle(f"{name}{' •' * document.unsaved} – LongSurv" if document.project.studies else "LongSurv")
 
     def _refresh_files(self) -> None:
         self.welcome.show_recent(recent_files())
@@ -151,7 +148,7 @@ class MainWindow(QMainWindow):
             self.filing.adopt(project)
             self._show_project()
         else:
-            self.filing.begin(project, unsaved=True)
+            self.document.load(project, unsaved=True)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

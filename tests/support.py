@@ -9,9 +9,13 @@ import pandas as pd
 import pytest
 
 from longsurv import api
-from longsurv.data import generate
-from longsurv.engines.bayes.cmdstan import find_cmdstan
-from longsurv.model.scenario import GaoScenario
+from longsurv.data.source import Source
+from longsurv.methods.bayes.cmdstan import find_cmdstan
+from longsurv.project.types import Project
+from longsurv.studies.lab import generate
+from longsurv.studies.lab.parameters import GaoScenario
+from longsurv.studies.registry import KINDS
+from longsurv.studies.settings import parse
 
 needs_r = pytest.mark.skipif(not (os.environ.get("CI") or shutil.which("Rscript")), reason="R is not installed")
 needs_cmdstan = pytest.mark.skipif(not (os.environ.get("CI") or find_cmdstan()), reason="CmdStan is not installed")
@@ -70,5 +74,15 @@ def said(fit):
 
 
 def card(cohort, words):
-    (found,) = (finding for finding in cohort.findings if words in finding.title)
+    (found,) = (issue for issue in cohort.issues if words in issue.title)
     return found
+
+
+def project_of(data, kind="compare", **options):
+    spec, settings = parse(KINDS[kind].settings, PLAIN | options)
+    return Project.of((Source.of("data.csv", data.to_csv(index=False).encode()),), spec, kind, settings)
+
+
+def results_by_kind(path):
+    """Returns the result of a saved project's latest study of each kind."""
+    return {study.kind: study.result for study in api.open_project(path).studies}

@@ -11,11 +11,11 @@ import pytest
 import worlds
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.data.placebo import Placebo
-from longsurv.estimators.agreement import checked
-from longsurv.model.analysis import Analysis
-from longsurv.model.fit import Estimate, Fit, Term
-from longsurv.model.report import Figure
+from longsurv.methods.agreement import checked
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.fit import Estimate, Fit, Term
+from longsurv.report.blocks import Figure
+from longsurv.studies.lab.placebo import Placebo
 from support import PBC, PLAIN, flags, numbers
 
 

@@ -11,17 +11,18 @@ from scipy.special import logsumexp
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.data.build import build_cohort
-from longsurv.engines.bayes import programs
-from longsurv.engines.bayes.sampler import PROGRAMS
-from longsurv.engines.joint.likelihood import Likelihood
-from longsurv.engines.joint.solution import natural
-from longsurv.estimators.joint_model import prepare
-from longsurv.model import progress
-from longsurv.model.analysis import Analysis
-from longsurv.model.errors import NotEstimable
-from longsurv.model.spec import ImportSpec
-from longsurv.study.compare import Plan
+from longsurv.data.dataset import Dataset
+from longsurv.data.select import select
+from longsurv.methods.bayes import programs
+from longsurv.methods.bayes.sampler import PROGRAMS
+from longsurv.methods.joint.likelihood import Likelihood
+from longsurv.methods.joint.model import prepare
+from longsurv.methods.joint.solution import natural
+from longsurv.methods.plan import Plan
+from longsurv.studies.compare.types import CompareSettings
+from longsurv.studies.settings import parse
+from longsurv.support import progress
+from longsurv.support.errors import NotEstimable
 from support import DATA, PBC, PLAIN, flags, needs_cmdstan, numbers, said, simulated
 
 TERMS = ("level", "slope", "variability")
@@ -32,9 +33,9 @@ def small_program(**options):
     data = data.assign(
         event=data.event * (1 + (data.id % 3 == 0) * ("competing_value" in options)), age=1 + data.id / 9
     )
-    spec, analysis = api.split_options(PLAIN | options | {"adjust": "x", "cuts": "1.5"}, ImportSpec, Analysis)
-    cohort = build_cohort(api.read_tables(data, None, spec.files), spec, analysis)
-    plan = Plan.of(cohort, analysis.changed(methods="joint"))
+    spec, settings = parse(CompareSettings, PLAIN | options | {"adjust": "x", "cuts": "1.5", "methods": "joint"})
+    cohort = select(Dataset(api.read_tables(data, None, spec.files), spec.reading), spec, settings.covariates)
+    plan = Plan.of(cohort, settings.analysis)
     problem = prepare(plan.cohort, plan.analysis, with_event=True).problem
     program = programs.subject_program(problem, plan.analysis)
     size = program.sizes["raw"]

@@ -102,7 +102,7 @@ def test_an_implausible_value_gets_a_card_and_a_range():
 
 def test_a_skewed_marker_gets_a_card(pbc):
     assert card(cohort_of(pbc, **PBC | {"log_marker": False}), "skewed").option == "log_marker"
-    assert not [finding for finding in cohort_of(pbc, **PBC).findings if finding.level == "warning"]
+    assert not [finding for finding in cohort_of(pbc, **PBC).issues if finding.level == "warning"]
 
 
 def test_recoding_equals_doing_it_in_the_file(pbc):

@@ -11,7 +11,7 @@ import pytest
 
 from cohorts import rich_table
 from longsurv import api
-from longsurv.model.methods import METHODS
+from longsurv.methods.catalogue import METHODS
 from support import PBC, PLAIN, numbers
 
 FEATURES = ("entry", "age clock", "updated", "competing", "filter", "log")

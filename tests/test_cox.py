@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp
 
-from longsurv.engines.cox import CoxModel
-from longsurv.model.matrix import Matrix
+from longsurv.stats.cox import CoxModel
+from longsurv.stats.matrix import Matrix
 from support import DATA
 
 

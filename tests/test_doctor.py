@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from longsurv import __version__
-from longsurv.study import doctor
+from longsurv.installation import doctor
 
 
 def test_a_sound_installation_passes(longsurv, tmp_path):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from longsurv.export import figures
-from longsurv.model.report import Axis, Figure, Line, Panel
+from longsurv.report.blocks import Axis, Figure, Line, Panel
+from longsurv.report.render import figures
 
 
 def test_nothing_runs_off_the_edge_of_a_figure():

@@ -12,7 +12,7 @@ import pytest
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.model.spec import FileSpec
+from longsurv.data.spec import FileSpec
 from support import PLAIN, card, cohort_of, numbers, simulated, table
 
 OPTIONS = PLAIN | {"adjust": "x,site", "methods": "td-cox"}
@@ -239,7 +239,7 @@ def test_roles_are_suggested(pbc_file):
 
 
 def test_a_paths_digest_is_that_of_its_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr("longsurv.model.source._BLOCK", 1000)
+    monkeypatch.setattr("longsurv.data.source._BLOCK", 1000)
     simulated(subjects=30).to_csv(path := tmp_path / "data.csv", index=False)
     inputs = api.fit(path, **PLAIN, methods="tdcm").cohort.inputs
     assert inputs == {"data.csv": hashlib.sha256(path.read_bytes()).hexdigest()}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from longsurv.model.atomic import replacing
+from longsurv.support.atomic import replacing
 
 INSTALLER = Path(__file__).parent.parent / "installer"
 # A kernel is compiled if it was called, or is named by one that was. Other tests call kernels too, hence a new process.

@@ -5,12 +5,12 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 from longsurv import api
-from longsurv.engines.joint.likelihood import Likelihood, moment_estimates
-from longsurv.estimators.diagnostics import diagnostics
-from longsurv.estimators.forecast import Forecaster
-from longsurv.estimators.joint import fitted
-from longsurv.estimators.joint_model import prepare
-from longsurv.study.compare import Plan
+from longsurv.methods.joint.estimator import fitted
+from longsurv.methods.joint.likelihood import Likelihood, moment_estimates
+from longsurv.methods.joint.model import prepare
+from longsurv.methods.plan import Plan
+from longsurv.studies.joint_checks.diagnostics import diagnostics
+from longsurv.studies.predict.forecast import Forecaster
 from support import PLAIN, said, simulated
 
 
@@ -161,7 +161,7 @@ def test_a_correlation_of_one_is_explained():
 
 
 def test_a_fit_that_does_not_converge_shows_no_number(pbc, monkeypatch):
-    monkeypatch.setattr("longsurv.engines.bfgs._MOST_STEPS", 0)
+    monkeypatch.setattr("longsurv.stats.bfgs._MOST_STEPS", 0)
     results = api.fit(simulated(), **PLAIN, methods="prospective,joint,tdcm")
     for method in ("prospective", "joint"):
         assert results[method].failed and "did not converge" in said(results[method])

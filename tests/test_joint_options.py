@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
+from joint_cohorts import FORMS, drawn, errors, estimates, fitted, present
 from longsurv import api
-from longsurv.engines.joint.likelihood import Likelihood, moment_estimates
-from longsurv.estimators.joint_model import prepare
-from longsurv.study.compare import Plan
-from real_cohorts import FORMS, drawn, errors, estimates, fitted, present
+from longsurv.methods.joint.likelihood import Likelihood, moment_estimates
+from longsurv.methods.joint.model import prepare
+from longsurv.methods.plan import Plan
 from support import DATA, PBC, PLAIN
 
 each_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

@@ -10,14 +10,14 @@ import pytest
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.data import generate
-from longsurv.model.lab import Lab, Replicates
-from longsurv.model.scenario import GaoScenario, NgwaScenario
-from longsurv.reporting.lab.performance import performances
-from longsurv.study.compare import Plan
-from longsurv.study.lab.runner import replicate
-from longsurv.study.lab.scenarios import Scenario, scenarios_of
-from support import PBC, PLAIN, flags
+from longsurv.methods.plan import Plan
+from longsurv.studies.lab import generate
+from longsurv.studies.lab.parameters import GaoScenario, NgwaScenario
+from longsurv.studies.lab.performance import performances
+from longsurv.studies.lab.run import replicate
+from longsurv.studies.lab.scenarios import Scenario, scenarios_of
+from longsurv.studies.lab.types import Lab, Replicates
+from support import PBC, PLAIN, flags, results_by_kind
 
 SMALL = {
     "preset": "gao",
@@ -125,7 +125,7 @@ def test_an_interrupted_command_resumes(longsurv, tmp_path):
         while not (checkpoint := tmp_path / "o.csv.unfinished.longsurv").exists() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGKILL)
-    done = len(api.open_project(checkpoint).simulation.scenarios[0].values)
+    done = len(api.open_project(checkpoint).study.result.scenarios[0].values)
     assert longsurv(*command, "--replicates", done + 5)[0] == 0 and not checkpoint.exists()
     found = pd.read_csv(out)
     assert {"lead_in", "method", "term", "truth", "mean", "bias", "mcse", "coverage", "failed"} <= set(found)
@@ -169,9 +169,7 @@ def test_checking_the_methods_on_my_study(longsurv, pbc_file, pbc_results, tmp_p
         and "use the prospective model" in printed
         and "Naive summaries Finds effects that are not there" in printed
     )
-    assert (
-        api.open_project(path).simulation.share_done == 1 and longsurv("run", path, "--study", "simulate")[1] == printed
-    )
+    assert results_by_kind(path)["lab"].share_done == 1 and longsurv("run", path, "--study", "simulate")[1] == printed
 
 
 @pytest.mark.parametrize("preset", ["plan", "gao-2", "ngwa"])

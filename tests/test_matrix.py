@@ -5,9 +5,9 @@ import pytest
 from statsmodels.discrete.discrete_model import Logit
 
 from longsurv import api
-from longsurv.engines.cox import CoxModel
-from longsurv.engines.logistic import fit_logistic
-from longsurv.model.matrix import Matrix
+from longsurv.stats.cox import CoxModel
+from longsurv.stats.logistic import fit_logistic
+from longsurv.stats.matrix import Matrix
 from support import PBC, numbers
 
 
@@ -49,7 +49,7 @@ def test_sharing_changes_no_estimate_or_check(pbc, monkeypatch):
     options = PBC | {"adjust": "sex,albumin,age,trt", "updated": "albumin", "age": "age"}
     plain = api.fit(pbc, **options, methods="landmark,tdcm,csp-adjusted,plr-adjusted")
     checks = api.as_text(api.report(plain, ["Cox checks"]))
-    monkeypatch.setattr("longsurv.data.design._WORTH_SHARING", 0)
+    monkeypatch.setattr("longsurv.methods.design._WORTH_SHARING", 0)
     shared = api.fit(pbc, **options, methods=plain.analysis.methods)
     assert numbers(shared) == pytest.approx(numbers(plain), rel=1e-7)
     assert api.as_text(api.report(shared, ["Cox checks"])) == checks

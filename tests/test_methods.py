@@ -7,8 +7,8 @@ import pytest
 from longsurv import api
 from longsurv.data import intervals
 from longsurv.data.lines import lines_through
-from longsurv.estimators import ESTIMATORS
-from longsurv.model.methods import METHODS
+from longsurv.methods.catalogue import METHODS
+from longsurv.methods.estimators import ESTIMATORS
 from support import DATA, PBC, PLAIN, cohort_of, numbers, said, simulated, table
 
 POOLED = "csp-unadjusted,csp-adjusted,plr-unadjusted,plr-adjusted"

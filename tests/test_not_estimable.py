@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from longsurv import api
-from longsurv.estimators import ESTIMATORS
-from longsurv.estimators.base import Estimator
+from longsurv.methods.base import Estimator
+from longsurv.methods.estimators import ESTIMATORS
 from support import PLAIN, said, simulated
 
 

@@ -10,8 +10,8 @@ from PIL import Image
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.engines.imputation import imputed, rubin
-from longsurv.engines.survival import cumulative_incidence
+from longsurv.stats.imputation import imputed, rubin
+from longsurv.stats.survival import cumulative_incidence
 from support import DATA as FOLDER
 from support import PBC, PLAIN, flags, needs_r, numbers, simulated, table
 

@@ -5,21 +5,18 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from cohorts import rich_table
+from joint_cohorts import FORMS, drawn, fitted
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.estimators.accuracy import censoring_weights, held_out_risks, scores
-from longsurv.estimators.joint import fitted as fit_of
-from longsurv.estimators.lookalike import Lookalike
-from longsurv.model.analysis import Analysis
-from longsurv.model.errors import NotEstimable
-from longsurv.model.joint_study import History
-from longsurv.model.project import Project
-from longsurv.model.source import Source
-from longsurv.model.spec import ImportSpec
-from longsurv.study.compare import Plan
-from longsurv.study.constant_variance import constant_variance_test, upper_limit
-from real_cohorts import FORMS, drawn, fitted
-from support import PBC, PLAIN, flags, simulated
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.joint.estimator import fitted as fit_of
+from longsurv.methods.joint.lookalike import Lookalike
+from longsurv.methods.plan import Plan
+from longsurv.studies.joint_checks.accuracy import censoring_weights, held_out_risks, scores
+from longsurv.studies.joint_checks.constant_variance import constant_variance_test, upper_limit
+from longsurv.studies.predict.types import History
+from longsurv.support.errors import NotEstimable
+from support import PBC, PLAIN, flags, project_of, simulated
 
 
 @pytest.mark.parametrize("form", [FORMS["competing"], FORMS["current"]], ids=["competing", "current"])
@@ -78,7 +75,7 @@ def test_from_the_command_line_to_everyones_risks(longsurv, pbc_file, pbc, tmp_p
     code, printed = longsurv("joint", pbc_file, *flags(PBC), "--resamples", 19, "--save", project, "--out", report)
     assert code == 0 and "an upper limit" in printed and "without variability" in printed
     assert {"Models compared", "Diagnostics", "Accuracy"} <= set(openpyxl.load_workbook(report).sheetnames)
-    assert api.open_project(project).joint.tests["Constant variance"] < 1e-6
+    assert api.open_project(project).study.result.tests["Constant variance"] < 1e-6
     pbc[pbc.id < 6].drop(columns=["futime", "status"]).to_csv(tmp_path / "new.csv", index=False)
     assert longsurv("predict", project, tmp_path / "new.csv", "--horizons", "1,5", "--out", out)[0] == 0
     risks = pd.read_csv(out).pivot(index="id", columns="horizon", values="risk")
@@ -109,7 +106,8 @@ def test_a_simulated_cohort_without_a_fit_counts_against_a_small_p(constant, mon
 
     monkeypatch.setattr(Lookalike, "draw", lambda *_: None)
     monkeypatch.setattr(
-        "longsurv.study.constant_variance.fitted", lambda cohort, model: (fit_of if cohort else fail)(cohort, model)
+        "longsurv.studies.joint_checks.constant_variance.fitted",
+        lambda cohort, *rest: (fit_of if cohort else fail)(cohort, *rest),
     )
     p, message = constant_variance_test(constant, 30, 99)
     assert p == 1 and "10 gave no fit" in message.text
@@ -138,15 +136,13 @@ def test_accuracy_past_the_follow_up_gets_a_reason_and_no_number(pbc):
     assert run.accuracy is None and "none are followed for 10 more" in run.messages[-1].text
 
 
-def project_of(data, **options):
-    spec, analysis = api.split_options(PLAIN | options, ImportSpec, Analysis)
-    return Project((Source.of("data.csv", data.to_csv(index=False).encode()),), spec, analysis)
-
-
-def test_typed_times_on_the_wrong_clock_are_refused():
+def test_typed_times_on_the_wrong_clock_are_refused(pbc):
     project = project_of(rich_table(), age_scale="age")
     with pytest.raises(InputError, match="Give ages, from about 50"):
         api.forecast(project, History("0 25\n1 26\n2 27", {}))
+    # With ages from 26 to 90, half the range would reach back past birth.
+    with pytest.raises(InputError, match="Give ages, from about 26"):
+        api.forecast(project_of(pbc, **PBC | {"adjust": ()}, age_scale="age"), History("0 1\n2 1\n4 1", {}))
     assert len(api.forecast(project, History("51 25\n52 26\n53 27", {}))[1]) == 3
 
 
@@ -185,3 +181,18 @@ def test_an_id_stays_as_it_was_typed(pbc_results, tmp_path):
     with CalamineWorkbook.from_path(tmp_path / "risks.xlsx") as book:
         rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert {"-1+A1", "A_x0031_"} <= {row[0] for row in rows}
+
+
+def test_people_unlike_the_studys_get_a_reason_and_no_risk():
+    data = rich_table()
+    data.loc[data.id == 1, ["site", "stage"]] = "Orkney", 2
+    results = api.fit(data, **PLAIN, adjust="site", filter="stage>1", methods="joint")
+    new = data[data.time < 1]
+    notes = api.to_frame(api.predict(results, new, horizons=[1])).astype({"id": int}).set_index("id").note
+    assert "Too few people or events" in notes[1]
+    assert set(notes[new.id[new.stage == 1]]) == {"The study was only of people with stage>1."}
+
+
+def test_folds_too_small_to_compare_people_in_give_no_accuracy(pbc):
+    run = api.examine(pbc, **PBC | {"adjust": ()}, predict_at=7, predict_for=4, folds=20, resamples=0).run
+    assert run.accuracy is None and "Use fewer folds" in run.messages[-1].text

@@ -3,14 +3,15 @@
 import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from cohorts import rich_table
 from longsurv import api
-from longsurv.model.report import Data, Figure, Table
-from longsurv.reporting.relabel import data_behind
-from support import PLAIN
+from longsurv.report.blocks import Data, Figure, Table
+from longsurv.report.relabel import data_behind
+from support import PBC, PLAIN, flags, said
 
 # One person has the highest and the lowest marker, the greatest age, the latest exit, and a visit that nobody else has.
 OWN = {"high": 61.73, "low": 3.917, "age": 97.31, "exit": 11.357, "visit": 9.713}
@@ -32,10 +33,13 @@ STUDIES = {
 }
 
 
+def blocks_of(report):
+    return [block for section in report.sections for block in section.blocks]
+
+
 def exported(report):
     """Returns all the text, and all the numbers behind the figures and in the tables of data."""
-    blocks = [block for section in report.sections for block in section.blocks]
-    tables = [data_behind(block) if isinstance(block, Figure) else block for block in blocks]
+    tables = [data_behind(block) if isinstance(block, Figure) else block for block in blocks_of(report)]
     cells = [cell for table in tables if isinstance(table, Data) for own in table.columns.values() for cell in own]
     text = api.as_text(report) + " ".join(cell for cell in cells if isinstance(cell, str))
     return text, np.array([cell for cell in cells if isinstance(cell, float)])
@@ -52,6 +56,16 @@ def test_a_report_has_nobodys_own_values(study):
     assert not re.search(r"NHS4711|\b(61\.7|97\.3|11\.36|9\.71|3\.917)", text)
     secrets = [*OWN.values(), *data.futime[data.event == 1].unique()]
     assert len(numbers) > 1000 and count_among(secrets, numbers) == 0
+    axes = [
+        axis
+        for block in blocks_of(api.report(results))
+        for panel in getattr(block, "panels", ())
+        for axis in (panel.x, panel.y)
+    ]
+    # An axis that is fitted to its points has a margin of 4% on each side.
+    assert (
+        count_among(secrets, np.array([high - (high - low) / 27 for low, high in (axis.limits for axis in axes)])) == 0
+    )
     if study == "comparison":
         text, numbers = exported(api.report(results, person_level=True))
         assert "NHS4711" in text and count_among(secrets, numbers) > 50
@@ -66,4 +80,19 @@ def test_the_last_exam_takes_in_those_that_few_reached():
 def test_a_category_of_one_person_is_not_described():
     table = api.report(STUDIES["paper"](with_one_unusual_person()), ["Table 1"]).sections[0].blocks[0]
     cells = next(row.cells for row in table.rows if "Lundy" in row.cells[0])
-    assert "<5 people" in cells and not any(cell.startswith("1 (") for cell in cells)
+    assert cells[1] == "<5 people" and not any(cells[2:-1])
+    fits = api.fit(with_one_unusual_person(), **PLAIN, adjust="site", reference={"site": "west"}).fits.values()
+    assert all(fit["site[Lundy]"].value is None and "fewer than 5 people have “Lundy”" in said(fit) for fit in fits)
+
+
+def test_a_curve_by_age_starts_when_enough_people_are_at_risk(pbc):
+    results = api.fit(pbc, **PBC | {"adjust": ()}, age_scale="age", filter="trt=1", methods="tdcm")
+    for panel in api.report(results, ["Curves"]).sections[0].blocks[0].panels[1:]:
+        assert panel.x.limits[0] > 35 and all(np.diff(curve.y[:20]).min(initial=0) > -0.35 for curve in panel.marks)
+
+
+def test_a_project_does_not_ask_for_peoples_data_on_a_later_commands_behalf(longsurv, pbc_file, tmp_path):
+    project, report = tmp_path / "study.longsurv", tmp_path / "report.xlsx"
+    longsurv("fit", pbc_file, *flags(PBC), "--methods", "naive", "--person-level", "--save", project)
+    assert longsurv("run", project, "--out", report)[0] == 0
+    assert "People" not in openpyxl.load_workbook(report).sheetnames

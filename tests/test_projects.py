@@ -4,13 +4,12 @@ import sys
 import zipfile
 
 import openpyxl
-import pandas as pd
 import pytest
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.study.compare import Plan
-from support import DATA, PBC, flags
+from longsurv.methods.plan import Plan
+from support import PBC, flags
 
 
 @pytest.fixture
@@ -30,27 +29,15 @@ def test_run_reproduces_the_report_without_refitting(longsurv, saved, tmp_path, 
     assert contents(tmp_path / "again.xlsx") == contents(tmp_path / "first.xlsx")
 
 
-def test_a_project_in_format_1_opens_whole(longsurv, tmp_path, monkeypatch):
-    project = api.open_project(DATA / "format-1.longsurv")
-    assert project.sources[0].content == api.example("pbcseq").content
-    assert project.spec.label == {"bili": "bilirubin", "status": "death"} and project.analysis.cuts == (2, 4, 6, 8)
-    assert project.run.fits["joint"].summaries.values.shape == (312, 3)
-    assert project.joint.accuracy.people == 197 and project.paper is not None and project.simulation.share_done == 1
-    monkeypatch.delattr(Plan, "fit")
-    longsurv("run", DATA / "format-1.longsurv", "--out", out := tmp_path / "estimates.csv")
-    both = pd.read_csv(DATA / "r-pbcseq.csv").merge(pd.read_csv(out), on=["method", "term"], how="left")
-    assert ((both.estimate_x - both.estimate_y).abs() < 0.01 * both.se_x).all()
-
-
 def test_replacing_the_data_refits(longsurv, saved, pbc, tmp_path):
     pbc[pbc.id <= 200].to_csv(corrected := tmp_path / "corrected.csv", index=False)
     longsurv("run", saved, "--replace-data", corrected, "--save", saved)
-    assert api.open_project(saved).run.fits["joint"].subjects == 200
+    assert api.open_project(saved).study.result.fits["joint"].subjects == 200
 
 
 def test_only_the_methods_that_a_setting_touches_go_stale(saved):
     project = api.open_project(saved)
-    run, spec, analysis = project.run, project.spec, project.analysis
+    run, spec, analysis = project.study.result, project.spec, project.study.settings.analysis
     assert set(run.fits) - set(run.current(spec, analysis.changed(landmarks="1"))) == {"landmark"}
     assert len(run.current(spec.changed(label={"bili": "bilirubin"}), analysis)) == 11
     assert not run.current(spec.changed(log_marker=False), analysis)
@@ -78,7 +65,9 @@ def test_a_newer_project(saved):
     [
         lambda path: path.write_bytes(path.read_bytes()[:5000]),
         lambda path: path.write_bytes(path.read_bytes()[:9000] + bytes(50) + path.read_bytes()[9050:]),
-        lambda path: rewrite(path, lambda manifest: manifest["project"]["run"]["fits"]["rc"].update(subjects="many")),
+        lambda path: rewrite(
+            path, lambda manifest: manifest["project"]["studies"][0]["result"]["fits"]["rc"].update(subjects="many")
+        ),
     ],
 )
 def test_a_damaged_project(saved, damage):

@@ -11,13 +11,13 @@ from scipy.stats import multivariate_normal
 
 import worlds
 from longsurv import api
-from longsurv.engines.prospective import marker
-from longsurv.estimators.prospective import Histories
+from longsurv.data.cohort import Series
 from longsurv.kernels import kalman
-from longsurv.model.analysis import Analysis
-from longsurv.model.cohort import Series
-from longsurv.study.compare import Plan
-from longsurv.study.fitting import fit_each
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.plan import Plan
+from longsurv.methods.prospective import marker
+from longsurv.methods.prospective.estimator import Histories
+from longsurv.studies.compare.run import fit_each
 from support import PBC, PLAIN, needs_r, numbers, said, simulated
 
 THETA = np.array([0.7, 0.3, -0.1, 0.8, 0.15, 0.3, 0.2])

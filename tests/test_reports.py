@@ -13,8 +13,8 @@ import pytest
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.model.fit import Estimate, Term
-from longsurv.reporting import formats
+from longsurv.methods.fit import Estimate, Term
+from longsurv.report import formats
 from support import PBC, PLAIN, flags, simulated
 
 

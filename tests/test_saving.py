@@ -7,16 +7,15 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 
 import psutil
 import pytest
 
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.model.atomic import replacing
-from longsurv.study import project_file
-from support import DATA, PBC, flags
+from longsurv.project import file as project_file
+from longsurv.support.atomic import replacing
+from support import DATA, PBC, flags, results_by_kind
 
 ROLES = flags({name: value for name, value in PBC.items() if name != "adjust"})
 QUICK = [*ROLES, "--methods", "tdcm"]
@@ -49,8 +48,28 @@ def test_no_output_replaces_the_data_that_a_project_came_from(longsurv, data, sa
 def test_saving_onto_a_project_of_the_same_data_adds_to_it(longsurv, data, saved):
     assert longsurv("variability", data, *ROLES, "--model", "age", "--save", saved)[0] == 0
     assert longsurv("simulate", *LAB, "--save", saved)[0] == 0
-    project = api.open_project(saved)
-    assert list(project.run.fits) == ["tdcm"] and project.paper.settings.model == (("age",),) and project.simulation
+    found = results_by_kind(saved)
+    assert (
+        list(found["compare"].fits) == ["tdcm"] and found["variability"].settings.model == (("age",),) and found["lab"]
+    )
+
+
+@pytest.mark.parametrize("other", ["--filter trt=1", "--range bili=0:10", "--missing 1.1", "--age-scale age"])
+def test_an_analysis_that_is_added_changes_no_other(longsurv, data, saved, other):
+    before = longsurv("run", saved, "--refit")
+    added = longsurv("fit", data, *QUICK, *other.split(), "--save", saved)
+    assert longsurv("run", saved, "--study", "1", "--refit") == before != added
+    assert longsurv("run", saved, "--study", "2", "--refit") == added
+
+
+def test_the_same_analysis_saved_twice_is_there_once(longsurv, data, saved):
+    assert longsurv("fit", data, *QUICK, "--save", saved)[0] == 0 and len(api.open_project(saved).studies) == 1
+
+
+def test_data_that_were_replaced_are_still_not_overwritten(longsurv, data, pbc, saved, tmp_path):
+    pbc[pbc.id < 200].to_csv(other := tmp_path / "other.csv", index=False)
+    assert longsurv("run", saved, "--replace-data", other, "--save", saved)[0] == 0
+    assert longsurv("run", saved, "--out", data)[0] == 2
 
 
 def test_saving_onto_anything_else_needs_to_be_told_to_overwrite(longsurv, pbc, saved, tmp_path):
@@ -61,16 +80,16 @@ def test_saving_onto_anything_else_needs_to_be_told_to_overwrite(longsurv, pbc, 
         code, printed = longsurv("fit", other, *QUICK, "--save", target)
         assert code == 2 and "--overwrite" in printed and target.read_bytes() == before
         assert longsurv("fit", other, *QUICK, "--save", target, "--overwrite")[0] == 0
-        assert api.open_project(target).run.fits["tdcm"].subjects == 199
+        assert results_by_kind(target)["compare"].fits["tdcm"].subjects == 199
 
 
 def test_replacing_the_data_reruns_every_analysis(longsurv, pbc, tmp_path):
     pbc[pbc.id <= 250].to_csv(other := tmp_path / "other.csv", index=False)
     target = tmp_path / "new.longsurv"
     assert longsurv("run", DATA / "format-1.longsurv", "--replace-data", other, "--save", target)[0] == 0
-    old, new = api.open_project(DATA / "format-1.longsurv"), api.open_project(target)
-    assert new.run.fits["tdcm"].subjects == new.joint.fits["Your model"].subjects == 250 and new.simulation
-    assert 0 < new.paper.fits["model 1 per SD"].subjects < old.paper.fits["model 1 per SD"].subjects
+    old, new = results_by_kind(DATA / "format-1.longsurv"), results_by_kind(target)
+    assert new["compare"].fits["tdcm"].subjects == new["joint_checks"].fits["Your model"].subjects == 250 and new["lab"]
+    assert 0 < new["variability"].fits["model 1 per SD"].subjects < old["variability"].fits["model 1 per SD"].subjects
 
 
 def test_two_writers_of_one_file_never_mix_their_work(tmp_path):
@@ -83,13 +102,13 @@ def test_two_writers_of_one_file_never_mix_their_work(tmp_path):
 
 
 def test_two_commands_that_add_to_one_project_both_get_their_way(saved):
-    project = replace(api.open_project(saved), run=None)
-    lab = api.simulate(preset="gao", replicates=2, methods="tdcm", workers=1)
-    additions = replace(project, paper=api.write_paper(project)), replace(project, lab=lab.lab, simulation=lab)
+    project = api.open_project(saved)
+    additions = project.adding("variability"), project.adding("lab")
+    api.update_project(saved, lambda meanwhile: meanwhile.renaming("Renamed meanwhile"))
     with ThreadPoolExecutor() as pool:
         list(pool.map(api.add_to_project, additions, [saved, saved]))
-    both = api.open_project(saved)
-    assert both.run and both.paper and both.simulation
+    assert set(results_by_kind(saved)) == {"compare", "variability", "lab"}
+    assert api.open_project(saved).studies[0].name == "Renamed meanwhile"
 
 
 def test_a_folder_without_permissions_to_set(saved, monkeypatch):
@@ -97,8 +116,8 @@ def test_a_folder_without_permissions_to_set(saved, monkeypatch):
         raise OSError(errno.EPERM, "Operation not permitted")
 
     monkeypatch.setattr(os, "chmod", refuse)
-    api.save_project(replace(api.open_project(saved), run=None), saved)
-    assert api.open_project(saved).run is None
+    api.save_project(api.open_project(saved).renaming("Kept"), saved)
+    assert api.open_project(saved).study.name == "Kept"
 
 
 def test_files_are_written_though_nobody_reads_what_is_printed(data, tmp_path):

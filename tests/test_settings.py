@@ -11,19 +11,21 @@ import pytest
 from cohorts import rich_table
 from longsurv import api
 from longsurv.api import InputError
-from longsurv.engines.bayes import programs
-from longsurv.estimators.joint_model import prepare
-from longsurv.model.analysis import Analysis, Presentation
-from longsurv.model.joint_study import Examination
-from longsurv.model.lab import Lab
-from longsurv.model.methods import METHODS
-from longsurv.model.sampling import PRIOR_OPTIONS
-from longsurv.model.scenario import GaoScenario, NgwaScenario
-from longsurv.model.source import Source
-from longsurv.model.spec import ImportSpec
-from longsurv.model.usage import TUNING
-from longsurv.model.variability import Variability
-from longsurv.study.compare import Plan
+from longsurv.data.source import Source
+from longsurv.data.spec import DataSpec
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.bayes import programs
+from longsurv.methods.bayes.settings import PRIOR_OPTIONS
+from longsurv.methods.catalogue import METHODS
+from longsurv.methods.joint.model import prepare
+from longsurv.methods.plan import Plan
+from longsurv.report.presentation import Presentation
+from longsurv.studies.grid.types import Grid
+from longsurv.studies.joint_checks.types import JointChecks
+from longsurv.studies.lab.parameters import GaoScenario, NgwaScenario
+from longsurv.studies.lab.types import Lab
+from longsurv.studies.refusal import TUNING
+from longsurv.studies.variability.types import Variability
 from support import PLAIN, flags, needs_cmdstan
 
 
@@ -169,6 +171,8 @@ IMPORT = {
     "after_exit": Case("exclude", file=with_cell("time", 20)),
     "range": Case({"y": "20:30"}),
     "filter": Case("stage>1"),
+    "strata": Case("site"),
+    "cluster": Case("family"),
     "categorical": Case("stage", {"adjust": "stage"}),
     "numeric": Case("stage", {"adjust": "stage"}, labelled),
     "reference": Case({"site": "west"}, {"adjust": "site"}),
@@ -176,7 +180,7 @@ IMPORT = {
     "merge": Case({"site": "south|west"}, {"adjust": "site"}),
     "standardise": Case("age", {"adjust": "age"}),
 }
-WORDS = {"label": {"y": "pressure"}, "unit": {"y": "mmHg"}}
+WORDS = {"label": {"y": "pressure"}, "unit": {"y": "mmHg"}, "outcome_name": "stroke"}
 
 
 ANALYSIS = {
@@ -233,8 +237,6 @@ PAPER = {
     "model": Case(["x", "site"]),
     "without_mean": Case(True),
     "with_slope": Case(True),
-    "strata": Case("site"),
-    "cluster": Case("family"),
     "subgroups": Case("site"),
     "age_column": Case("age"),
     "imputations": Case(2, {"model": "weight"}),
@@ -242,6 +244,13 @@ PAPER = {
     "ties": Case("breslow"),
 }
 EXAMINATION = {"resamples": Case(3), "predict_at": Case(1.25), "predict_for": Case(1.5), "folds": Case(3)}
+GRID = {
+    "markers": Case("dose"),
+    "log": Case("y"),
+    "outcome": Case({"other": "event:2:futime"}),
+    "by": Case("site"),
+    "paper": Case(True),
+}
 LAB = {
     "preset": "ngwa-one",
     "replicates": 3,
@@ -263,11 +272,12 @@ PRESENTATION = {
 @pytest.mark.parametrize(
     ("options", "covered"),
     [
-        (ImportSpec, [*IMPORT, *WORDS]),
+        (DataSpec, [*IMPORT, *WORDS]),
         (Analysis, [*ANALYSIS, *SAMPLING, *PRIOR_OPTIONS]),
         (Variability, PAPER),
-        (Examination, EXAMINATION),
+        (JointChecks, EXAMINATION),
         (Lab, LAB),
+        (Grid, GRID),
         (Presentation, PRESENTATION),
     ],
 )
@@ -291,6 +301,15 @@ QUICK_METHODS = [key for key, method in METHODS.items() if not method.bayesian]
 OF_ONE_METHOD = [name for name in ANALYSIS if name not in ("methods", "same_subjects", "second_stage")]
 
 
+def takes(method, name):
+    about = METHODS[method]
+    return {"adjust": True, "updated": about.updates, "age": about.ages}.get(name, name in about.options)
+
+
+def test_some_method_takes_each_option():
+    assert all(any(takes(method, name) for method in QUICK_METHODS) for name in OF_ONE_METHOD)
+
+
 @pytest.mark.parametrize("method", QUICK_METHODS)
 def test_each_method_uses_an_option_or_says_that_it_does_not(method):
     for name in OF_ONE_METHOD:
@@ -299,7 +318,7 @@ def test_each_method_uses_an_option_or_says_that_it_does_not(method):
         try:
             results = api.fit(data, **options | {name: case.value})
         except InputError as refusal:
-            assert refusal.option == name
+            assert refusal.option == name and not takes(method, name)
             continue
         assert not results[method].failed, name
         is_same = outcome(lambda results=results: results) == outcome(api.fit, data, **options)
@@ -307,7 +326,7 @@ def test_each_method_uses_an_option_or_says_that_it_does_not(method):
         if (method, name) == ("csp-adjusted", "age"):
             # Everyone ages alike, so a baseline hazard for each interval takes up the whole change.
             continue
-        assert is_same == is_owned_up and (name in TUNING or not is_same), name
+        assert is_same == is_owned_up != takes(method, name) and (name in TUNING or not is_same), name
 
 
 @pytest.mark.parametrize("name", ["methods", "same_subjects", "second_stage"])
@@ -373,6 +392,12 @@ def test_the_joint_study_refuses_another_methods_option(name):
     with pytest.raises(InputError) as refusal:
         api.examine(rich_table(), **options)
     assert refusal.value.option == name
+
+
+@pytest.mark.parametrize("name", GRID)
+def test_an_option_of_the_grid_counts(name):
+    usual = {"id": "id", "time": "time", "time_unit": "years", "markers": "y", "outcome": {"first": "event:1:futime"}}
+    assert_it_counts(api.grid, name, GRID[name], usual)
 
 
 @pytest.mark.parametrize("name", LAB)

@@ -38,7 +38,7 @@ def test_two_tables_with_unmatched_ids(long, same_as_long):
     cohort = same_as_long(
         visits, subjects.rename(columns={"futime": "time", "id": "key"}), followup="time", subjects_id="key"
     )
-    assert [finding.count for finding in cohort.findings if "that are not in" in finding.title] == [1, 1]
+    assert [finding.count for finding in cohort.issues if "that are not in" in finding.title] == [1, 1]
     assert sum(step.people for step in cohort.flow) == 2
 
 

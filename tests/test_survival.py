@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from longsurv.engines.survival import kaplan_meier, log_rank
+from longsurv.stats.survival import kaplan_meier, log_rank
 
 
 @pytest.fixture

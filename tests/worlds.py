@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from longsurv.data import defaults
-from longsurv.model.cohort import Cohort, Name, Series
+from longsurv.data.cohort import Cohort, Name, Series
 
 STEP = 0.05
 YEARS = STEP * np.arange(201)

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from longsurv.model.errors import InputError
-from longsurv.model.progress import Progress
+from longsurv.support.errors import InputError
+from longsurv.support.progress import Progress
 from longsurv_gui.engine import jobs
 from longsurv_gui.engine.faults import Fault
 from longsurv_gui.engine.process import WorkerProcess

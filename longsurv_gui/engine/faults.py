@@ -1,6 +1,6 @@
 """Faults of our own, as the window and the worker both record them: by type and place, and never by their text."""
 
-from longsurv.model.errors import InputError, describe_fault
+from longsurv.support.errors import InputError, describe_fault
 
 
 class Fault(InputError):

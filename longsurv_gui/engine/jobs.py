@@ -6,22 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longsurv import api
-from longsurv.model import progress
-from longsurv.model.analysis import Analysis
-from longsurv.model.examples import EXAMPLES
-from longsurv.model.joint_study import History, JointRun
-from longsurv.model.lab import Lab, LabRun
-from longsurv.model.preview import ColumnPreview, Preview, ValueCount
-from longsurv.model.project import Overview, Project
-from longsurv.model.report import Block, Figure, Report
-from longsurv.model.run import Run
-from longsurv.model.source import Source
-from longsurv.model.spec import FileSpec, ImportSpec
-from longsurv.model.variability import PaperRun
+from longsurv.data.preview import ColumnPreview, Preview, ValueCount
+from longsurv.data.source import Source
+from longsurv.data.spec import FileSpec
+from longsurv.project.example_list import EXAMPLES
+from longsurv.project.overview import Overview
+from longsurv.project.types import Project
+from longsurv.report.blocks import Block, Figure, Report
+from longsurv.studies.compare.types import CompareSettings, Run
+from longsurv.studies.lab.types import Lab
+from longsurv.studies.predict.types import History
+from longsurv.studies.settings import parse
+from longsurv.support import progress
+
+DESIGN = "Design"
+"""The tab that shows a study's design before it has been run."""
 
 
 @dataclass(frozen=True)
-class Glance:
+class FilePreview:
     visits: Preview
     subjects: Preview | None
     suggestions: dict[str, object]
@@ -44,10 +47,10 @@ def load_writers() -> None:
     api.load_writers()
 
 
-def glance(files: tuple[Path | Source, ...], spec: FileSpec) -> Glance:
+def glance(files: tuple[Path | Source, ...], spec: FileSpec) -> FilePreview:
     visits = api.preview(files[0], spec)
     subjects = api.preview(files[-1], spec, of_subjects=True) if len(files) > 1 or spec.subjects_sheet else None
-    return Glance(visits, subjects, api.suggest(visits, subjects))
+    return FilePreview(visits, subjects, api.suggest(visits, subjects))
 
 
 def hold(files: tuple[Path | Source, ...]) -> tuple[Source, ...]:
@@ -61,8 +64,8 @@ def count_values(
 
 
 def example(key: str) -> Project:
-    spec, analysis = api.split_options(EXAMPLES[key].options, ImportSpec, Analysis)
-    return Project((api.example(key),), spec, analysis)
+    spec, settings = parse(CompareSettings, EXAMPLES[key].options)
+    return Project.of((api.example(key),), spec, "compare", settings)
 
 
 def overview(project: Project) -> Overview:
@@ -76,8 +79,8 @@ def with_data(project: Project, path: Path) -> Project:
     return project
 
 
-def compare(project: Project) -> Iterator[Run]:
-    return api.compare(project)
+def run(project: Project, scheduler: str | None = None) -> Iterator[object]:
+    return api.run(project, scheduler=scheduler)
 
 
 def add_placebo_test(project: Project) -> Iterator[Run]:
@@ -88,23 +91,19 @@ def _blocks(report: Report) -> tuple[Block, ...]:
     return tuple(block for section in report.sections for block in section.blocks)
 
 
-def _section(results: "api.Outcome", project: Project, title: str) -> tuple[Block, ...]:
-    return _blocks(
-        api.report(results, [title], **api.applicable(project.presentation, results) | {"person_level": True})
-    )
+def section(project: Project, title: str) -> tuple[Block, ...]:
+    """What is on screen does not leave the window, so it may show single people."""
+    if title == DESIGN:
+        return api.design_preview(project)
+    results = api.results_of(project)
+    options = api.applicable(project.presentation, results) | {"person_level": True}
+    return _blocks(api.report(results, [title], **options))
 
 
-def _export(results: "api.Outcome", project: Project, path: Path) -> None:
+def export(project: Project, ids: tuple[str, ...], path: Path) -> None:
     api.check_output(path, data=project.data_files)
+    results = api.results_of(project, ids)
     api.export(results, path, **api.applicable(project.presentation, results))
-
-
-def comparison_section(project: Project, title: str) -> tuple[Block, ...]:
-    return _section(api.comparison_results(project), project, title)
-
-
-def export_comparison(project: Project, path: Path) -> None:
-    _export(api.comparison_results(project), project, path)
 
 
 def open_project(path: Path) -> Project:
@@ -131,57 +130,18 @@ def doctor() -> tuple[Block, ...]:
     return _blocks(api.doctor().report)
 
 
-def write_paper(project: Project) -> PaperRun:
-    return api.write_paper(project)
-
-
-def paper_section(project: Project, title: str) -> tuple[Block, ...]:
-    return api.design_preview(project) if title == "Design" else _section(api.paper_results(project), project, title)
-
-
-def export_paper(project: Project, path: Path) -> None:
-    _export(api.paper_results(project), project, path)
-
-
 def save_figure(figure: Figure, dpi: int, path: Path) -> None:
     api.save_figure(figure, path, dpi)
-
-
-def run_lab(project: Project, scheduler: str | None = None) -> Iterator[LabRun]:
-    return api.run_lab(project, scheduler=scheduler)
-
-
-def lab_section(project: Project, title: str) -> tuple[Block, ...]:
-    return _section(project.simulation, project, title) if project.simulation else ()
-
-
-def export_lab(project: Project, path: Path) -> None:
-    if project.simulation:
-        _export(project.simulation, project, path)
 
 
 def generated_project(lab: Lab) -> Project:
     return api.generated_project(lab)
 
 
-def save_cohort(project: Project, path: Path) -> None:
+def save_cohort(project: Project, lab: Lab, path: Path) -> None:
     """The file dialog has asked before it named a file that exists."""
     api.check_output(path, data=project.data_files)
-    api.save_cohort(project.lab, path, overwrite=True)
-
-
-def examine_joint(project: Project) -> Iterator[JointRun]:
-    # A run from release 0.2.0 was never checked against the prospective model, so Run makes it again.
-    is_unchecked = project.joint is not None and project.joint.prospective is None
-    return api.examine_joint(project.without("joint") if is_unchecked else project)
-
-
-def joint_section(project: Project, title: str) -> tuple[Block, ...]:
-    return _section(api.joint_results(project), project, title)
-
-
-def export_joint(project: Project, path: Path) -> None:
-    _export(api.joint_results(project), project, path)
+    api.save_cohort(lab, path, overwrite=True)
 
 
 def forecast(
@@ -191,5 +151,5 @@ def forecast(
 
 
 def export_risks(project: Project, source: Source, horizon: float | None, path: Path) -> None:
-    horizon = horizon or project.examination.predict_for
+    api.check_output(path, data=project.data_files)
     api.export(api.predict(project, source, horizons=[horizon] if horizon else []), path)

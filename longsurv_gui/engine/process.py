@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import psutil
 
-from longsurv_gui.engine.courier import Receiver, Sender
 from longsurv_gui.engine.faults import record
+from longsurv_gui.engine.ipc import Receiver, Sender
 from longsurv_gui.engine.worker import clear_up, kill_descendants, serve
 
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import psutil
 
-from longsurv.model import progress
-from longsurv.model.errors import NO_MEMORY, InputError
-from longsurv_gui.engine.courier import Receiver, Sender
+from longsurv.support import progress
+from longsurv.support.errors import NO_MEMORY, InputError
 from longsurv_gui.engine.faults import record
+from longsurv_gui.engine.ipc import Receiver, Sender
 
 
 def kill_descendants(pid: int) -> list[psutil.Process]:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QDialog, QWidget
 
 from longsurv import __version__
-from longsurv.model.errors import InputError
-from longsurv.model.fit import Message
-from longsurv.model.progress import Progress
+from longsurv.methods.fit import Message
+from longsurv.support.errors import InputError
+from longsurv.support.progress import Progress
 from longsurv_gui.engine import jobs
 from longsurv_gui.engine.engine import Engine
 from longsurv_gui.widgets.basics import button, column, frame, label, row

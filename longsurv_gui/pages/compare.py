@@ -7,17 +7,22 @@ from typing import Any
 
 from PySide6.QtWidgets import QLayout
 
-from longsurv.model import lab
-from longsurv.model.analysis import Analysis, Presentation
-from longsurv.model.errors import InputError
-from longsurv.model.methods import METHODS, SUMMARY_TERMS
-from longsurv.model.options import as_text, with_entry
-from longsurv.model.sampling import PRESETS, PRIOR_OPTIONS
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.bayes.settings import PRESETS, PRIOR_OPTIONS
+from longsurv.methods.catalogue import METHODS, SUMMARY_TERMS
+from longsurv.report.presentation import Presentation
+from longsurv.studies.compare import KIND
+from longsurv.studies.compare.types import CompareSettings
+from longsurv.studies.lab import types as lab
+from longsurv.support.errors import InputError
+from longsurv.support.options import as_text, with_entry
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
 from longsurv_gui.exporting import REPORTS_AND_DATA, Exporting
-from longsurv_gui.pages.study import STALE, StudyPage
+from longsurv_gui.pages.joint_form import JointForms
+from longsurv_gui.pages.study import StudyPage
+from longsurv_gui.runs import Runs
 from longsurv_gui.widgets.basics import Fold, button, column, explain, frame, label, row
 from longsurv_gui.widgets.fields import Several, Switch, Text
 
@@ -28,7 +33,6 @@ _OPTIONS = (
     "horizon",
     "update_times",
     "interval",
-    "cuts",
     "resolution",
     "ties",
     "second_stage",
@@ -43,12 +47,11 @@ _BLANKS = {
     "bootstrap": "none; try 200",
 }
 _PER = {"round": "a round difference", "unit": "1 unit", "sd": "1 SD"}
-_MOST_NAMED = 3
 _GROUPS = {SUMMARY_TERMS: "Level, slope and variability", ("current",): "Current value"}
 
 
 class ComparePage(StudyPage):
-    title = "Compare methods"
+    kind = KIND
     manual = "choosing.md"
     invitation = (
         "What about the marker predicts the event?",
@@ -57,14 +60,10 @@ class ComparePage(StudyPage):
         "Choose what to adjust for, and press Run. The other settings can stay as they are. The methods appear here "
         "side by side, under one sentence from the prospective model, which is the one to report.",
     )
-    result = "run"
     formats = REPORTS_AND_DATA
-    run_job = jobs.compare
-    section_job = jobs.comparison_section
-    export_job = jobs.export_comparison
 
-    def __init__(self, document: Document, exporting: Exporting) -> None:
-        super().__init__(document, exporting)
+    def __init__(self, document: Document, runs: Runs, exporting: Exporting) -> None:
+        super().__init__(document, runs, exporting)
         self.placebo_button = button("Placebo test", self._test_placebo, hint=lab.PRESETS[lab.PLACEBO].description)
         self.beside_tabs.insertWidget(0, self.placebo_button)
         self._awaits_placebo = False
@@ -73,6 +72,7 @@ class ComparePage(StudyPage):
         self.roles = self.form("analysis", Analysis, _ROLES, **pickers)
         self.options = self.form("analysis", Analysis, _OPTIONS)
         self.options.hint(_BLANKS)
+        self.joint = JointForms(self)
         self.methods = {key: Switch(method.title) for key, method in METHODS.items()}
         self._advice = {key: label(role="small") for key in METHODS}
         self.increments = {term: Text() for term in SUMMARY_TERMS}
@@ -94,6 +94,11 @@ class ComparePage(StudyPage):
             Fold("Report options", self.report, "The scale of the ratios, and what an export holds."),
             Fold("Covariate roles", self.roles, "Covariates that change with time, or belong to one part of a model."),
             Fold("Model options", self.options, "Landmarks, intervals, ties and the like. The data give defaults."),
+            Fold(
+                "Joint model options",
+                frame(column(self.joint.marker, self.joint.hazard)),
+                "The marker’s course and the hazard.",
+            ),
             self.bayesian,
         )
         self.add(self.covariates, column(*options, spacing=2))
@@ -112,15 +117,17 @@ class ComparePage(StudyPage):
 
     def _reset(self) -> None:
         super()._reset()
-        self.slower.set_open(any(METHODS[key].on_request for key in self.document.project.analysis.methods))
+        self._awaits_placebo = False
+        if self.document.project.studies and self.study.kind == self.kind.key:
+            self.slower.set_open(any(METHODS[key].on_request for key in self.own.analysis.methods))
 
     def _test_placebo(self) -> None:
         self._awaits_placebo = True
-        self.start_if_possible(jobs.add_placebo_test)
+        self.start(jobs.add_placebo_test)
 
     def _refresh_activity(self) -> None:
         super()._refresh_activity()
-        self.placebo_button.setEnabled(self.blocker is None and not self.running)
+        self.placebo_button.setEnabled(self.is_shown and self.blocker is None and not self.running)
 
     def finished(self) -> None:
         self._awaits_placebo = False
@@ -149,17 +156,23 @@ class ComparePage(StudyPage):
             values = values | dict.fromkeys(PRIOR_OPTIONS)
         super().edit(part, values)
 
+    @property
+    def own(self) -> CompareSettings:
+        assert isinstance(self.study.settings, CompareSettings)
+        return self.study.settings
+
     def refresh(self) -> None:
-        project, overview = self.document.project, self.document.overview
+        project, analysis, overview = self.document.project, self.own.analysis, self.document.overview
+        self.joint.refresh(analysis)
         self.covariates.offer("adjust", self.document.covariates)
         for name in _ROLES:
-            self.roles.offer(name, project.analysis.adjust if name in _ROLES[:2] else self.document.covariates)
+            self.roles.offer(name, analysis.adjust if name in _ROLES[:2] else self.document.covariates)
         self.options.hint(overview.defaults if overview else {})
-        preset = PRESETS[project.analysis.priors]
+        preset = PRESETS[analysis.priors]
         self.priors.show_only(["priors", *preset])
         self.priors.hint({name: as_text(value) for name, value in preset.items()})
         for key, switch in self.methods.items():
-            switch.put(key in project.analysis.methods)
+            switch.put(key in analysis.methods)
             obstacle = overview.obstacles.get(key) if overview else None
             self._advice[key].setText(f"Cannot run. {obstacle}" if obstacle else METHODS[key].advice)
         for term, field in self.increments.items():
@@ -171,22 +184,12 @@ class ComparePage(StudyPage):
             self.results.show_tab("Placebo test")
 
     def sections(self) -> Sequence[str]:
-        if (run := self.document.project.run) is None:
+        if (run := self.study.result) is None:
             return []
         modelled = ["Joint model"] if any(fit.parameters for fit in run.fits.values()) else []
         sampled = ["Bayesian checks"] if any(fit.posteriors for fit in run.fits.values()) else []
         first = ["Overview", "Placebo test"] if run.placebo else ["Overview"]
         return [*first, "Full models", *modelled, *sampled, "Cox checks", "Description", "Curves", "People", "Flow"]
 
-    def staleness(self) -> str:
-        project = self.document.project
-        assert project.run is not None
-        current = project.run.current(project.spec, project.analysis)
-        stale = [METHODS[key].title for key in project.run.fits if key not in current]
-        if len(stale) > _MOST_NAMED:
-            return STALE
-        if stale:
-            return f"{'; '.join(stale)}: from earlier settings. Press Run to bring the results up to date."
-        if set(project.run.fits) != set(project.analysis.methods):
-            return "These are not the methods that are ticked. Press Run to bring the results up to date."
-        return ""
+
+PAGE = ComparePage

@@ -1,30 +1,27 @@
 """The simulation lab."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
-
-from longsurv.model.lab import MY_STUDY, PLACEBO, PRESETS, Lab, LabRun
-from longsurv.model.methods import METHODS
-from longsurv.model.options import as_text, declarations, with_entry
-from longsurv.model.project import Project
-from longsurv.model.scenario import GaoScenario, NgwaScenario
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.catalogue import METHODS
+from longsurv.studies.lab import KIND
+from longsurv.studies.lab.parameters import GaoScenario, NgwaScenario
+from longsurv.studies.lab.types import MY_STUDY, PLACEBO, PRESETS, Lab, LabSettings
+from longsurv.support.options import as_text, declarations, with_entry
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
 from longsurv_gui.exporting import REPORTS, Exporting
-from longsurv_gui.pages.study import STALE, StudyPage
+from longsurv_gui.pages.study import StudyPage
+from longsurv_gui.runs import Runs
 from longsurv_gui.widgets.basics import Fold, button, column, frame, label, row
 from longsurv_gui.widgets.fields import Choice, Field, Several, Text
 from longsurv_gui.widgets.form import Form
 
 
 class LabPage(StudyPage):
-    cohort_wanted = Signal()
-
-    title = "Simulation lab"
+    kind = KIND
     manual = "simulation.md"
     invitation = (
         "Try the methods where the truth is known",
@@ -33,14 +30,10 @@ class LabPage(StudyPage):
         "study, or test the methods on your own data.",
         "Choose a study and press Run. The tables fill in as it goes; Cancel keeps them, and Run resumes.",
     )
-    result = "simulation"
     formats = REPORTS | {".csv": "Measures as CSV"}
-    run_job = jobs.run_lab
-    section_job = jobs.lab_section
-    export_job = jobs.export_lab
 
-    def __init__(self, document: Document, exporting: Exporting) -> None:
-        super().__init__(document, exporting)
+    def __init__(self, document: Document, runs: Runs, exporting: Exporting) -> None:
+        super().__init__(document, runs, exporting)
         self.check_button = button(
             PRESETS[MY_STUDY].title, partial(self.begin, MY_STUDY), hint=PRESETS[MY_STUDY].description
         )
@@ -58,7 +51,9 @@ class LabPage(StudyPage):
         for form in self.generators.values():
             for name, field in form.fields.items():
                 field.edited.connect(partial(self._set_parameter, name, field))
-        self.open_cohort = button("Open it", self.cohort_wanted.emit, hint="Analyse one simulated cohort as a project.")
+        self.open_cohort = button(
+            "Open it", lambda: self.cohort_wanted.emit(self.own.lab), hint="Analyse one simulated cohort as a project."
+        )
         self.save_cohort = button("Save it…", self._save_cohort, hint="Save one simulated cohort as CSV.")
         self._cohort = frame(column(label("One simulated cohort", "title"), row(self.open_cohort, self.save_cohort)))
         advice = label("Type a value to change it, or several to compare them.", "small")
@@ -73,7 +68,8 @@ class LabPage(StudyPage):
                 "small",
             ),
         )
-        self._own = frame(column(label("Your own data", "title"), self.check_button))
+        self.covariates = self.form("analysis", Analysis, ["adjust"], adjust=Several())
+        self._own = frame(column(label("Your own data", "title"), self.covariates, self.check_button))
         self.add(label("Study", "title"), self.preset, self._description, self.options)
         self.add(column(self.parameters, Fold("Run on a cluster", frame(cluster)), spacing=2), self._cohort, self._own)
 
@@ -81,33 +77,35 @@ class LabPage(StudyPage):
         self.edit("lab", {"preset": preset})
         self.run()
 
-    def start(self, job: Callable[..., Any]) -> None:
+    def run(self) -> None:
         # The address stays out of the project, so that opening someone's file can never cause network use.
-        super().start(partial(job, scheduler=self.scheduler.get()))
-
-    def keep(self, result: LabRun, started_from: Project) -> None:
-        # The comparison may have been run on other settings meanwhile, and this is a test of those it started from.
-        tested = replace(started_from, run=self.document.project.run).with_simulation(result)
-        self.document.store(simulation=result, run=tested.run)
+        self.start(partial(jobs.run, scheduler=self.scheduler.get()))
 
     def _set_parameter(self, name: str, field: Field) -> None:
-        self.edit("lab", {"set": with_entry(self.document.project.lab.set, name, field.get())})
+        self.edit("lab", {"set": with_entry(self.own.lab.set, name, field.get())})
 
     def _save_cohort(self) -> None:
-        self.exporting.write("simulated", ".csv", "CSV", jobs.save_cohort, self.document.project)
+        self.exporting.write("simulated", ".csv", "CSV", jobs.save_cohort, self.document.project, self.own.lab)
 
     def edit(self, part: str, values: dict[str, Any]) -> None:
-        if values.get("preset", self.document.project.lab.preset) != self.document.project.lab.preset:
+        if values.get("preset", self.own.lab.preset) != self.own.lab.preset:
             values = values | {"set": {}, "methods": None}
         super().edit(part, values)
 
+    @property
+    def own(self) -> LabSettings:
+        assert isinstance(self.study.settings, LabSettings)
+        return self.study.settings
+
     def refresh(self) -> None:
-        lab = self.document.project.lab
+        lab = self.own.lab
         preset = PRESETS[lab.preset]
         self._description.setText(preset.description)
         self.preset.put(lab.preset)
         for needs_data in (PLACEBO, MY_STUDY):
             self.preset.allow(needs_data, self.document.project.spec is not None)
+        self.covariates.offer("adjust", self.document.covariates)
+        self.covariates.setVisible(self.own.uses_data)
         self._own.setVisible(self.document.project.spec is not None)
         for widget in (self.parameters, self._cohort):
             widget.setVisible(preset.generator is not None)
@@ -123,9 +121,5 @@ class LabPage(StudyPage):
     def sections(self) -> Sequence[str]:
         return ["Summary", "Performance", "Figure", "Estimates"] * self.has_results
 
-    def staleness(self) -> str:
-        project = self.document.project
-        assert project.simulation is not None
-        if project.simulation.lab != project.lab:
-            return STALE
-        return "Press Run to resume." * (project.simulation.share_done < 1)
+
+PAGE = LabPage

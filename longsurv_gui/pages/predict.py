@@ -4,11 +4,12 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFormLayout, QFrame, QPlainTextEdit, QSlider
 
-from longsurv.model.errors import InputError
-from longsurv.model.fit import Message
-from longsurv.model.joint_study import Examination, History
-from longsurv.model.report import Block
-from longsurv.model.source import Source
+from longsurv.data.source import Source
+from longsurv.methods.fit import Message
+from longsurv.report.blocks import Block
+from longsurv.studies.joint_checks.types import JointChecks, JointCheckSettings
+from longsurv.studies.predict.types import History
+from longsurv.support.errors import InputError
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
@@ -43,7 +44,7 @@ class PredictPage(QFrame):
         self.visits.setTabChangesFocus(True)
         self.covariates: dict[str, Choice | Text] = {}
         self._covariate_rows = QFormLayout()
-        self.horizon = Form(Examination, ["predict_for"], predict_for=Text("from the data"))
+        self.horizon = Form(JointChecks, ["predict_for"], predict_for=Text("from the data"))
         self.slider, self.problem, self.view = (
             QSlider(Qt.Orientation.Horizontal),
             Notice(),
@@ -64,7 +65,7 @@ class PredictPage(QFrame):
             frame(row(label("Person ID", "field", wrap=False), self.person, spacing=6)): ("study", "file"),
             frame(column(self.visits, self._covariate_rows)): ("typed",),
         }
-        advice = label("Risks come from the joint model, as set on its page.", "small")
+        advice = label("Risks come from the joint model, with this analysis’s marker, outcome and settings.", "small")
         settings = column(
             label("Whom to predict for", "title"), self.who, *self._parts, self.horizon, advice, spacing=10
         )
@@ -78,10 +79,16 @@ class PredictPage(QFrame):
         for signal in (self.person.edited, self.visits.textChanged, document.changed, document.surveyed):
             signal.connect(self._refresh)
         document.loaded.connect(self._reset)
+        document.switched.connect(self._blank)
 
     @property
     def is_drawn(self) -> bool:
         return not self._soon.isActive() and self.view.is_drawn
+
+    @property
+    def _usual_horizon(self) -> float | None:
+        settings = self._document.project.study.settings
+        return settings.checks.predict_for if isinstance(settings, JointCheckSettings) else None
 
     def _reset(self) -> None:
         self._source, self._years = None, None
@@ -102,7 +109,7 @@ class PredictPage(QFrame):
 
     def _set_horizon(self, values: dict[str, object]) -> None:
         try:
-            self._years = Examination.of(**values).predict_for
+            self._years = JointChecks.of(**values).predict_for
         except InputError as problem:
             self._blank()
             self.problem.tell(problem.text)
@@ -110,14 +117,14 @@ class PredictPage(QFrame):
             self._refresh()
 
     def _refresh(self) -> None:
-        if not self.isVisible():
+        if not (self.isVisible() and self._document.project.studies):
             return
         for part, modes in self._parts.items():
             part.setVisible(self.who.get() in modes)
         self.export.setEnabled(self._source is not None)
-        usual = self._document.project.examination.predict_for
+        usual = self._usual_horizon
         self.horizon.hint({"predict_for": f"{usual:g}" if usual else "from the data"})
-        overview, keys = self._document.overview, self._document.project.analysis.covariates
+        overview, keys = self._document.overview, self._document.project.study.settings.covariates
         if overview:
             self.visits.setPlaceholderText(
                 f"A visit on each line: its time, then the value. Times are {overview.clock}."
@@ -137,6 +144,8 @@ class PredictPage(QFrame):
 
     def _request(self) -> None:
         mode, project = self.who.get(), self._document.project
+        if not self.isVisible():
+            return
         who: str | History = self.person.get() or ""
         if mode == "typed":
             who = History(self.visits.toPlainText(), {key: field.get() or "" for key, field in self.covariates.items()})
@@ -147,7 +156,14 @@ class PredictPage(QFrame):
             self.view.show_waiting("Fitting the joint model…")
             source = self._source if mode == "file" else None
             self._engine.submit(
-                "forecast", jobs.forecast, project, who, source, self._years, on_result=self._show, on_end=self._ended
+                "forecast",
+                jobs.forecast,
+                project,
+                who,
+                source,
+                self._years or self._usual_horizon,
+                on_result=self._show,
+                on_end=self._ended,
             )
 
     def _show(self, result: tuple[str, list[tuple[Block, ...]]]) -> None:
@@ -184,5 +200,11 @@ class PredictPage(QFrame):
 
     def _export(self, suffix: str, kind: str) -> None:
         self._exporting.write(
-            "risks", suffix, kind, jobs.export_risks, self._document.project, self._source, self._years
+            f"risks, {self._document.project.study.question}",
+            suffix,
+            kind,
+            jobs.export_risks,
+            self._document.project,
+            self._source,
+            self._years or self._usual_horizon,
         )

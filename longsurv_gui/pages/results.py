@@ -7,30 +7,29 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QLayout, QStackedWidget, QWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.fit import Message
-from longsurv.model.project import Project
-from longsurv.model.report import Block, Figure
+from longsurv.methods.fit import Message
+from longsurv.report.blocks import Figure
+from longsurv.support.errors import InputError
 from longsurv_gui.document import Document
+from longsurv_gui.engine import jobs
 from longsurv_gui.widgets.basics import Notice, column, frame, label, literal, row, tab_bar
 from longsurv_gui.widgets.report import ReportView
 
 
-class Results(QFrame):
+class ResultsPanel(QFrame):
     def __init__(
         self,
         document: Document,
         name: str,
-        job: Callable[[Project, str], tuple[Block, ...]],
         basis: Callable[[str], tuple[object, ...]],
         on_figure: Callable[[Figure], object],
         invitation: QWidget,
         actions: QLayout,
     ) -> None:
-        """`job` makes a tab, which is made again when any object of its `basis` has been replaced."""
+        """A tab is made again when any object of its `basis` has been replaced."""
         super().__init__()
         self.setObjectName("surface")
-        self._document, self._name, self._job, self._basis = document, f"show {name}", job, basis
+        self._document, self._name, self._basis = document, f"show {name}", basis
         self._titles: list[str] = []
         self._shown: tuple[object, ...] = ()
         self._soon = QTimer(self, singleShot=True, interval=40)
@@ -44,7 +43,7 @@ class Results(QFrame):
         self._bar = frame(row(self.tabs, None, self._updating, actions, margin=(10, 0)), "strip")
         self._bar.setMinimumHeight(40)
         self.setLayout(column(self._bar, column(self.stale, margin=(20, 3)), self._pages, spacing=0))
-        document.loaded.connect(self._reset)
+        document.switched.connect(self._reset)
 
     @property
     def is_drawn(self) -> bool:
@@ -53,7 +52,7 @@ class Results(QFrame):
     def _reset(self) -> None:
         self._document.engine.drop(self._name)
         self._shown = ()
-        self.tabs.setCurrentIndex(0)
+        self.refresh(())
         self.view.show_blocks(())
 
     def show_tab(self, title: str) -> None:
@@ -86,7 +85,7 @@ class Results(QFrame):
             self.view.show_waiting()
         show = partial(self.view.show_blocks, keep_place=same_tab)
         self._document.engine.submit(
-            self._name, self._job, self._document.project, title, on_result=show, on_end=self._ended
+            self._name, jobs.section, self._document.project, title, on_result=show, on_end=self._ended
         )
 
     def _ended(self, problem: InputError | None) -> None:

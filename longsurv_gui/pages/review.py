@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.project import Overview
-from longsurv.model.spec import ImportSpec
+from longsurv.data.spec import DataSpec
+from longsurv.project.overview import Overview
+from longsurv.support.errors import InputError
 from longsurv_gui.document import Document
 from longsurv_gui.pages import variables
 from longsurv_gui.pages.cards import Card
@@ -73,7 +73,7 @@ class Review(QFrame):
         return self._flow.is_drawn and not self._dealing.isActive()
 
     def _rules(self, names: tuple[str, ...]) -> Form:
-        form = Form(ImportSpec, names, **{name: Text(_EXAMPLES[name]) for name in names if name in _EXAMPLES})
+        form = Form(DataSpec, names, **{name: Text(_EXAMPLES[name]) for name in names if name in _EXAMPLES})
         for name in names:
             form.caption(name)
         form.edited.connect(partial(self._edit, "spec"))
@@ -90,7 +90,8 @@ class Review(QFrame):
             self._tell(problem)
 
     def _drop_covariate(self, name: str) -> None:
-        self._document.edit(analysis=self._document.project.analysis.without_covariate(name))
+        project = self._document.project
+        self._document.edit(project.with_settings(project.study.settings.without_covariate(name)))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -122,9 +123,9 @@ class Review(QFrame):
             self._cards.addWidget(label("Data check", "title"))
             clean = "No problems found. Every row of the file is in the analysis."
             found = "What was found, and what was done about it. You can go on as it is."
-            self._cards.addWidget(label(found if overview.findings else clean, "muted"))
-            for finding in overview.findings:
-                self.cards.append(card := Card(finding, self._document.project))
+            self._cards.addWidget(label(found if overview.issues else clean, "muted"))
+            for issue in overview.issues:
+                self.cards.append(card := Card(issue, self._document.project))
                 card.edited.connect(partial(self._edit, "spec"))
                 card.covariate_dropped.connect(self._drop_covariate)
                 self._cards.addWidget(card)

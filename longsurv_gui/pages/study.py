@@ -2,54 +2,50 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.options import Options
-from longsurv.model.progress import Progress
-from longsurv.model.project import Project
-from longsurv.model.report import Block
-from longsurv_gui import dialogs
-from longsurv_gui.dialogs import Answer
+from longsurv.project.study import Study
+from longsurv.project.types import Project
+from longsurv.studies.kind import StudyKind
+from longsurv.support.errors import InputError
+from longsurv.support.options import Options
+from longsurv.support.progress import Progress
 from longsurv_gui.document import Document
+from longsurv_gui.engine import jobs
 from longsurv_gui.exporting import Exporting, format_button
-from longsurv_gui.pages.results import Results
+from longsurv_gui.pages.results import ResultsPanel
+from longsurv_gui.runs import Runs, job_name
 from longsurv_gui.widgets.basics import Item, Notice, button, centred, column, fill, frame, label, row, sidebar
 from longsurv_gui.widgets.fields import Field
 from longsurv_gui.widgets.form import Form
 
-STALE = "The results are from earlier settings. Press Run to bring them up to date."
-
 
 class StudyPage(QFrame):
-    """A subclass names its jobs and its place in the project, and builds its settings."""
+    """It shows the selected study while that is of its kind. A subclass builds the settings, and names the tabs.
+
+    The window finds a kind's page as `PAGE` in the module that has the kind's key for its name.
+    """
 
     told = Signal(str)
     help_wanted = Signal()
+    cohort_wanted = Signal(object)
 
-    title: ClassVar[str]
+    kind: ClassVar[StudyKind]
     manual: ClassVar[str]
     """Its page of the manual."""
     invitation: ClassVar[tuple[str, ...]] = ("",)
     """A heading and paragraphs, shown while there are no tabs."""
-    result: ClassVar[str]
-    """The field of the project that holds this page's results."""
     formats: ClassVar[Mapping[str, str]]
-    run_job: ClassVar[Callable[[Project], Any]]
-    section_job: ClassVar[Callable[[Project, str], tuple[Block, ...]]]
-    export_job: ClassVar[Callable[[Project, Path], None]]
 
-    def __init__(self, document: Document, exporting: Exporting) -> None:
+    def __init__(self, document: Document, runs: Runs, exporting: Exporting) -> None:
         super().__init__()
-        self.document, self.engine, self.exporting = document, document.engine, exporting
+        self.document, self.engine, self.runs, self.exporting = document, document.engine, runs, exporting
         self._forms: list[tuple[str, Form]] = []
         self._invalid: dict[str, InputError] = {}
-        self._failure: InputError | None = None
 
         self.problem = Notice()
         self.run_button = button("Run", self.run, "primary", "Fit the models with these settings (Ctrl+R).")
@@ -60,23 +56,26 @@ class StudyPage(QFrame):
         self._bar.setAccessibleName("Progress")
         self.settings = column(spacing=10)
         footer = column(self.problem, self.status, self._bar, self.run_button, self.cancel_button, margin=12, spacing=6)
-        self.results = Results(
-            document,
-            self.title,
-            type(self).section_job,
-            self._basis,
-            exporting.edit_figure,
-            self._invitation(),
-            self.beside_tabs,
+        self.results = ResultsPanel(
+            document, self.kind.key, self._basis, exporting.edit_figure, self._invitation(), self.beside_tabs
         )
         self.setLayout(row(sidebar(self.settings, frame(footer, "footer")), self.results, spacing=0))
 
         self.problem.answered.connect(lambda option, choice: self.edit("spec", {option: choice}))
+        document.switched.connect(self._reset)
         document.changed.connect(self._refresh_if_shown)
         document.surveyed.connect(self._refresh_if_shown)
-        document.loaded.connect(self._reset)
+        runs.ended.connect(self._end)
         self.engine.activity.connect(self._refresh_activity)
         self.engine.progressed.connect(self._show_progress)
+
+    @property
+    def study(self) -> Study:
+        return self.document.project.study
+
+    @property
+    def is_shown(self) -> bool:
+        return self.isVisible() and bool(self.document.project.studies) and self.study.kind == self.kind.key
 
     def _invitation(self) -> QWidget:
         heading, *paragraphs = self.invitation
@@ -89,8 +88,8 @@ class StudyPage(QFrame):
         raise NotImplementedError
 
     def staleness(self) -> str:
-        """How the results differ from the settings, if they do."""
-        raise NotImplementedError
+        """Returns how the results differ from the settings, if they do."""
+        return self.document.project.staleness(self.study)
 
     def settings_shown_in(self, title: str) -> object:
         """The current settings that a tab shows, if it shows any besides those of its results."""
@@ -98,8 +97,8 @@ class StudyPage(QFrame):
 
     def _basis(self, title: str) -> tuple[object, ...]:
         project = self.document.project
-        own = getattr(project, self.result), self.settings_shown_in(title)
-        return *own, project.presentation, project.spec, project.sources
+        own = self.study.result, self.settings_shown_in(title), self.study.sample, self.study.reading
+        return *own, project.presentation, project.reading, project.sources
 
     def finished(self) -> None:
         """Called when a run has ended."""
@@ -115,53 +114,55 @@ class StudyPage(QFrame):
         return form
 
     def edit(self, part: str, values: dict[str, Any]) -> None:
-        self._failure = None
-        if "adjust" in values:
-            values = self.document.project.analysis.adjusting_for(values["adjust"])
+        self.runs.failures[self.study.id] = None
         for name in values:
             self._invalid.pop(name, None)
         try:
-            self.document.edit_options(part, values)
+            if "adjust" in values:
+                self.document.edit(
+                    self.document.project.with_settings(self.study.settings.adjusting_for(values["adjust"]))
+                )
+            else:
+                self.document.edit_options(part, values)
         except InputError as problem:
             self._invalid[next(iter(values))] = problem
         self.refresh()
 
     def _reset(self) -> None:
-        self.engine.cancel(self.title)
         self._invalid.clear()
-        self._failure = None
+        self._show_progress(job_name(self.document.project.selected), Progress("Waiting for the engine…"))
 
     @property
     def has_results(self) -> bool:
-        return getattr(self.document.project, self.result) is not None
+        return self.study.result is not None
 
     @property
     def running(self) -> bool:
-        return self.engine.has(self.title)
+        return self.runs.is_running(self.study.id)
 
     @property
     def blocker(self) -> InputError | None:
-        return next(iter(self._invalid.values()), self.document.problem)
+        return next(iter(self._invalid.values()), self.document.problem if self.study.uses_data else None)
 
     def refresh(self) -> None:
         for part, form in self._forms:
             # What the user typed stays until it is valid, so that it can be corrected.
             typed = {name: field.get() for name, field in form.fields.items() if name in self._invalid}
-            form.put(dict(getattr(self.document.project, part) or {}) | typed)
-        self.problem.tell(self.blocker or self._failure)
+            form.put(dict(self.document.options(part) or {}) | typed)
+        self.problem.tell(self.blocker or self.runs.failures.get(self.study.id))
         self._refresh_activity()
         self.results.refresh(self.sections())
 
     def _refresh_if_shown(self) -> None:
-        if self.isVisible():
+        if self.is_shown:
             self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self.refresh()
+        self._refresh_if_shown()
 
     def _refresh_activity(self) -> None:
-        if not self.isVisible():
+        if not self.is_shown:
             return
         running, had_focus = self.running, self.run_button.hasFocus() or self.cancel_button.hasFocus()
         for widget in (self._bar, self.status, self.cancel_button):
@@ -174,47 +175,28 @@ class StudyPage(QFrame):
         self.results.stale.tell(self.staleness() if self.has_results and not running else None)
 
     def _show_progress(self, name: str, progress: Progress) -> None:
-        if name == self.title or (name == "warm-up" and self.running):
+        if name == job_name(self.document.project.selected) or (name == "warm-up" and self.is_shown and self.running):
             self.status.setText(progress.text)
             self._bar.setRange(0, 0 if progress.fraction is None else 1000)
             self._bar.setValue(round(1000 * (progress.fraction or 0)))
 
     def run(self) -> None:
-        self.start_if_possible(type(self).run_job)
+        self.start(jobs.run)
 
-    def start_if_possible(self, job: Callable[..., Any]) -> None:
+    def start(self, job: Callable[..., Any], project: Project | None = None) -> None:
         if self.blocker is None and not self.running:
-            self._failure = None
-            self.start(job)
+            self.runs.start(project or self.document.project, job)
+            self._show_progress(job_name(self.study.id), Progress("Waiting for the engine…"))
 
-    def start(self, job: Callable[..., Any]) -> None:
-        project = self.document.project
-        self.engine.submit(
-            self.title, job, project, on_result=partial(self._store, project), on_end=self._end, lane="fit"
-        )
-        self._show_progress(self.title, Progress("Starting the engine…"))
-
-    def _store(self, project: Project, result: object) -> None:
-        # The data may have been replaced meanwhile, or a replacement undone.
-        if project.sources == self.document.project.sources:
-            self.keep(result, project)
-
-    def keep(self, result: Any, started_from: Project) -> None:
-        self.document.store(**{self.result: result})
-
-    def _end(self, problem: InputError | None) -> None:
-        self._failure = problem
-        self.refresh()
-        self.finished()
+    def _end(self, id: str) -> None:
+        if self.is_shown and id == self.study.id:
+            self.refresh()
+            self.finished()
 
     def cancel(self) -> None:
         if self.running:
-            self.engine.cancel(self.title)
+            self.runs.cancel(self.study.id)
             self.told.emit("Cancelled. Whatever had finished is kept.")
 
     def _export(self, suffix: str, kind: str) -> None:
-        if staleness := self.staleness():
-            question = f"{staleness}\n\nExport the results as they stand, with the settings that gave them?"
-            if dialogs.ask(self, question, Answer.Yes | Answer.Cancel) != Answer.Yes:
-                return
-        self.exporting.write(self.title.lower(), suffix, kind, type(self).export_job, self.document.project)
+        self.exporting.write_studies((self.study.id,), suffix, kind, self.staleness())

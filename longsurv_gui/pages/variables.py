@@ -6,9 +6,9 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QListWidget, QWidget
 
-from longsurv.model.analysis import Analysis
-from longsurv.model.options import as_text, with_entry
-from longsurv.model.spec import ImportSpec
+from longsurv.data.spec import DataSpec
+from longsurv.methods.analysis import Analysis
+from longsurv.support.options import as_text, with_entry
 from longsurv_gui.document import Document
 from longsurv_gui.pages.cards import range_text
 from longsurv_gui.widgets.basics import column, frame, label, row, scrolling
@@ -33,11 +33,12 @@ def _with_name(names: tuple[str, ...], name: str, wanted: bool) -> tuple[str, ..
     return (*(other for other in names if other != name), *[name] * wanted)
 
 
-def _settings(spec: ImportSpec, name: str) -> dict[str, Any]:
-    return {option: getattr(spec, option).get(name) for option in ("label", "unit", "reference", "group", "merge")} | {
+def _settings(spec: DataSpec, name: str) -> dict[str, Any]:
+    return {option: getattr(spec, option).get(name) for option in ("unit", "reference", "group", "merge")} | {
         "type": next((kind for kind in ("numeric", "categorical") if name in getattr(spec, kind)), None),
         "range": range_text(spec.range.get(name)),
         "standardise": name in spec.standardise,
+        "label": spec.outcome_name if name == spec.event else spec.label.get(name),
     }
 
 
@@ -53,7 +54,7 @@ class Variables(QWidget):
         self.list.currentRowChanged.connect(self._show_variable)
         self._reference = Choice()
         own: dict[str, Field] = {"type": Choice(_TYPES), "reference": self._reference, "standardise": Switch("Per SD")}
-        self.form = Form(ImportSpec, ())
+        self.form = Form(DataSpec, ())
         for option, (title, description) in _WORDS.items():
             field = self.form.fields[option] = own[option] if option in own else Text()
             field.edited.connect(partial(self._edit, option))
@@ -70,7 +71,8 @@ class Variables(QWidget):
         self.setLayout(row(names, editor, spacing=0))
 
     def _adjust(self, values: dict[str, Any]) -> None:
-        self.edited.emit("analysis", self._document.project.analysis.adjusting_for(values["adjust"]))
+        project = self._document.project
+        self._document.edit(project.with_settings(project.study.settings.adjusting_for(values["adjust"])))
 
     def choose(self, name: str) -> None:
         self.list.setCurrentRow(self._names.index(name))
@@ -80,8 +82,10 @@ class Variables(QWidget):
         if (spec := project.spec) is None:
             return
         self.covariates.offer("adjust", self._document.covariates)
-        self.covariates.put(dict(project.analysis))
-        if (names := list(dict.fromkeys((spec.marker_name, spec.event, *project.covariates)))) != self._names:
+        self.covariates.put({"adjust": project.study.settings.adjusted_for})
+        if (
+            names := list(dict.fromkeys((spec.marker_name, spec.event, *project.study.settings.covariates)))
+        ) != self._names:
             self._names = names
             self.list.clear()
             self.list.addItems(names)
@@ -122,6 +126,8 @@ class Variables(QWidget):
             changes = {
                 kind: _with_name(getattr(spec, kind), name, value == kind) for kind in ("numeric", "categorical")
             }
+        elif option == "label" and name == spec.event:
+            changes = {"outcome_name": value}
         elif option == "standardise":
             changes = {option: _with_name(spec.standardise, name, bool(value))}
         else:

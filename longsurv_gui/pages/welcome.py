@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLabel
 
-from longsurv.model.examples import EXAMPLES
+from longsurv.project.example_list import EXAMPLES
 from longsurv_gui import theme
 from longsurv_gui.recovery import Leftover
 from longsurv_gui.widgets.basics import button, centred, clear, column, fill, frame, label, row, sign

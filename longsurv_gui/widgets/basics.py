@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from longsurv.model.errors import InputError
+from longsurv.support.errors import InputError
 
 Item = QWidget | QLayout | None
 """None is a stretch."""

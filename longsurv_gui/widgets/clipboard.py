@@ -9,7 +9,7 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QCursor, QGuiApplication
 from PySide6.QtWidgets import QToolTip
 
-from longsurv.model.report import Cell, inert
+from longsurv.report.blocks import Cell, escape_formula
 from longsurv_gui.widgets.gradual import Gradual
 
 _MOST_CELLS_AS_HTML = 20_000
@@ -21,7 +21,9 @@ def _copying(rows: Iterable[Sequence[Cell]]) -> Iterator[None]:
     )
     lines, size, count = [], 0, 0
     for count, row in enumerate(rows, 1):
-        writer.writerow(cells := [inert(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row])
+        writer.writerow(
+            cells := [escape_formula(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row]
+        )
         if (size := size + len(cells)) < _MOST_CELLS_AS_HTML:
             lines.append("".join(f"<td>{html.escape('' if cell is None else str(cell))}</td>" for cell in cells))
         elif count % 2000 == 0:

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidgetAction,
 )
 
-from longsurv.model.options import as_text
+from longsurv.support.options import as_text
 from longsurv_gui.widgets.basics import column, frame, literal, tip
 
 

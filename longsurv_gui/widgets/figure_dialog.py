@@ -4,9 +4,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from longsurv.model.analysis import Presentation
-from longsurv.model.errors import InputError
-from longsurv.model.report import Figure
+from longsurv.report.blocks import Figure
+from longsurv.report.presentation import Presentation
+from longsurv.support.errors import InputError
 from longsurv_gui.widgets.basics import Notice, button, column, label, row, scrolling
 from longsurv_gui.widgets.fields import Text
 from longsurv_gui.widgets.form import Form

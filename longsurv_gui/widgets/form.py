@@ -8,8 +8,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFormLayout, QLabel, QWidget
 
-from longsurv.model.analysis import FIGURE_FORMATS
-from longsurv.model.options import Declaration, Options, as_text, declarations
+from longsurv.report.presentation import FIGURE_FORMATS
+from longsurv.support.options import Declaration, Options, as_text, declarations
 from longsurv_gui.widgets.basics import explain, label
 from longsurv_gui.widgets.fields import Choice, Field, Several, Switch, Text
 

@@ -11,7 +11,7 @@ from PySide6.QtCore import QBuffer, QPointF, Qt
 from PySide6.QtGui import QImage, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QGraphicsPathItem, QGridLayout, QLabel, QSizePolicy, QWidget
 
-from longsurv.model.report import Axis, Band, Figure, Labels, Line, Mark, Panel, Points
+from longsurv.report.blocks import Axis, Band, Figure, Labels, Line, Mark, Panel, Points
 from longsurv_gui import theme
 from longsurv_gui.widgets.basics import clear, label
 

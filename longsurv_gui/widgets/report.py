@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
-from longsurv.model.fit import Message
-from longsurv.model.report import Block, Data, Figure, Headline, Table
+from longsurv.methods.fit import Message
+from longsurv.report.blocks import Block, Data, Figure, Headline, Table
 from longsurv_gui.widgets.basics import Item, button, callout, clear, column, discard, frame, label, row, scrolling
 from longsurv_gui.widgets.gradual import Gradual
 from longsurv_gui.widgets.plots import FigureView
@@ -41,12 +41,14 @@ def _message(message: Message) -> QWidget:
     return frame(_titled(label(), copy, label(message.text, "prose")))
 
 
-def _widget(block: Headline | Message | Table | Data) -> QWidget:
+def _widget(block: Headline | Message | Table | Data, on_link: Callable[[int], object]) -> QWidget:
     if isinstance(block, Headline):
         return label(block.text, "headline")
     if isinstance(block, Message):
         return _message(block)
     body = TableView(block) if isinstance(block, Table) else _data_view(block)
+    if isinstance(body, TableView):
+        body.link_clicked.connect(on_link)
     copy = _action("Copy", block.title, body.copy_all)
     return frame(_titled(label(block.title, "title"), copy, body, *(label(note, "small") for note in block.notes)))
 
@@ -76,6 +78,8 @@ class _FigureBlock(QWidget):
 
 
 class ReportView(QWidget):
+    link_clicked = Signal(int)
+
     def __init__(self, on_figure: Callable[[Figure], object] | None = None) -> None:
         super().__init__()
         self._on_figure = on_figure
@@ -114,7 +118,11 @@ class ReportView(QWidget):
         for place, block in enumerate(self.blocks):
             widget = old = (item := self._layout.itemAt(place)) and item.widget()
             if not (isinstance(block, Figure) and isinstance(old, _FigureBlock)):
-                widget = _FigureBlock(block, self._on_figure) if isinstance(block, Figure) else _widget(block)
+                widget = (
+                    _FigureBlock(block, self._on_figure)
+                    if isinstance(block, Figure)
+                    else _widget(block, self.link_clicked.emit)
+                )
                 self._layout.insertWidget(place, widget)
                 if old:
                     discard(self._layout, place + 1)

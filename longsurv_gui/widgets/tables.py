@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
-from longsurv.model.report import Data, Table
+from longsurv.report.blocks import Data, Table
 from longsurv_gui import theme
 from longsurv_gui.widgets.clipboard import copy_rows
 
@@ -56,6 +56,8 @@ def _read_only(view: QTableView, name: str) -> None:
 class TableView(QTableWidget):
     """As tall as its rows, so that the page scrolls and the table does not."""
 
+    link_clicked = Signal(int)
+
     def __init__(self, table: Table) -> None:
         super().__init__(len(table.rows), len(table.header))
         _read_only(self, table.title)
@@ -70,9 +72,20 @@ class TableView(QTableWidget):
         for number, row in enumerate(table.rows):
             for place, text in enumerate(row.cells):
                 self.setItem(number, place, self._item(text, place, row.style))
+            if row.link is not None and (first := self.item(number, 0)):
+                (font := first.font()).setUnderline(True)
+                first.setFont(font)
+                first.setForeground(theme.colour("accent"))
+                self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
             if row.style == "heading" and len(table.header) > 1:
                 self.setSpan(number, 0, 1, len(table.header))
         self._cell_widths = [self._width_of_cells(place) for place in range(len(table.header))]
+        self.cellClicked.connect(self._follow_link)
+        self.cellActivated.connect(self._follow_link)
+
+    def _follow_link(self, number: int) -> None:
+        if (link := self._table.rows[number].link) is not None and self.isVisible():
+            self.link_clicked.emit(link)
 
     def copy_all(self) -> None:
         table = self._table

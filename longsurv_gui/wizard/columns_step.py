@@ -3,11 +3,11 @@
 import math
 from contextlib import suppress
 
-from longsurv.model.analysis import Analysis
-from longsurv.model.errors import InputError
-from longsurv.model.preview import ColumnPreview
-from longsurv.model.project import covariate_choices
-from longsurv.model.spec import BLANK, FIRST_VISIT, ImportSpec
+from longsurv.data.preview import ColumnPreview
+from longsurv.data.spec import BLANK, FIRST_VISIT, DataSpec
+from longsurv.methods.analysis import Analysis
+from longsurv.project.overview import covariate_choices
+from longsurv.support.errors import InputError
 from longsurv_gui.widgets.basics import Fold, label
 from longsurv_gui.widgets.fields import Choice, Field, Several, Text
 from longsurv_gui.widgets.form import Form
@@ -36,13 +36,13 @@ class ColumnsStep(PreviewStep):
         special["time_unit"] = Choice({None: "Choose…", **_UNITS})
         special["wide_times"] = Text("From their names; or 0, 6, 12; or date*")
         names = "id", "subjects_id", *_SHAPED, "event", "followup", "time_unit", "origin"
-        self.form = Form(ImportSpec, names, **special)
+        self.form = Form(DataSpec, names, **special)
         self.form.insert(0, "The table has", self.shape, "How the visits are laid out.")
         for name in ("marker", "event", "followup", "time_unit"):
             self.form.caption(name)
         rare = {name: Choice() for name in ("origin", "entry", "age_scale")}
         rare["followup_unit"] = Choice({None: "The same", **_UNITS})
-        self.rare = Form(ImportSpec, ("log_marker", *rare), **rare)
+        self.rare = Form(DataSpec, ("log_marker", *rare), **rare)
         for name in rare:
             self.rare.caption(name)
         self._more = Fold("A log, a late entry or another clock", self.rare)
@@ -115,7 +115,7 @@ class ColumnsStep(PreviewStep):
         """The title of each of these options, by the columns that it names."""
         roles: dict[str, str] = {}
         for option in options:
-            names, title = self.draft.answers.get(option) or (), str(ImportSpec.model_fields[option].title)
+            names, title = self.draft.answers.get(option) or (), str(DataSpec.model_fields[option].title)
             roles |= dict.fromkeys([names] if isinstance(names, str) else names, title)
         return roles
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from longsurv.model.errors import InputError
-from longsurv.model.preview import ValueCount
-from longsurv.model.project import Project
-from longsurv.model.source import Source
-from longsurv.model.spec import FileSpec, ImportSpec
+from longsurv.data.preview import ValueCount
+from longsurv.data.source import Source
+from longsurv.data.spec import DataSpec, FileSpec, OutcomeSpec
+from longsurv.project.overview import exit_named_after
+from longsurv.project.types import Project
+from longsurv.support.errors import InputError
 from longsurv_gui.engine import jobs
 from longsurv_gui.engine.engine import Engine
 
@@ -38,12 +39,14 @@ class Draft(QObject):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._engine = engine
+        self.engine = engine
         self.files: tuple[Path | Source, ...] = ()
         self.sources: tuple[Source, ...] = ()
         self.answers: dict[str, Any] = {}
         self.adjust: tuple[str, ...] = ()
-        self.glance: jobs.Glance | None = None
+        self.outcomes: list[OutcomeSpec] = []
+        """Besides that of the answers."""
+        self.glance: jobs.FilePreview | None = None
         self.values: dict[str, tuple[ValueCount, ...]] = {}
         """Of the status column and of the column of test names, by option."""
         self.problem: InputError | None = None
@@ -51,26 +54,28 @@ class Draft(QObject):
 
     @property
     def busy(self) -> bool:
-        return self._engine.has(*_JOBS)
+        return self.engine.has(*_JOBS)
 
     def begin(self, files: tuple[Path | Source, ...], earlier: Project | None = None) -> None:
         self.answers = dict(earlier.spec) if earlier and earlier.spec else {}
-        self.adjust = earlier.analysis.adjust if earlier else ()
+        self.adjust = earlier.study.settings.adjusted_for if earlier else ()
+        self.outcomes = []
         self._typed = set(self.answers)
         self.set_files(files)
 
     def set_files(self, files: tuple[Path | Source, ...]) -> None:
         for name in _JOBS:
-            self._engine.drop(name)
+            self.engine.drop(name)
         self.files, self.sources, self.glance, self.values = files, (), None, {}
         if files:
             self._look()
-            self._engine.submit("wizard hold", jobs.hold, files, on_result=self._hold, on_end=self._end)
+            self.engine.submit("wizard hold", jobs.hold, files, on_result=self._hold, on_end=self._end)
         self.changed.emit()
 
     def answer(self, values: dict[str, Any]) -> None:
         if values.get("event", self.answers.get("event")) != self.answers.get("event"):
-            values = {"event_value": (), "competing_value": (), **self._matching_exit(values["event"]), **values}
+            cleared = {"event_value": (), "competing_value": (), "outcome_name": None}
+            values = {**cleared, **self._matching_exit(values["event"]), **values}
         if "competing_event" in values:
             values = {"competing_value": (), "competing_followup": None, **values}
         self.answers |= values
@@ -88,9 +93,8 @@ class Draft(QObject):
         was_paired = len(old) > 2 and old.casefold() in exit.casefold()
         if not event or not self.glance or ("followup" in self._typed and not was_paired):
             return {}
-        names = [c.name for c in self.glance.columns if event.casefold() in c.name.casefold() and len(set(c.cells)) > 3]
-        if len(names) == 1 and len(event) > 2:
-            return {"followup": names[0]}
+        if name := exit_named_after(event, self.glance.columns):
+            return {"followup": name}
         # The old status's own exit time cannot be right for the new one, so the user must choose.
         return {"followup": None} if was_paired else {}
 
@@ -100,13 +104,13 @@ class Draft(QObject):
     def _look(self) -> None:
         self.problem = None
         try:
-            self._engine.submit(
+            self.engine.submit(
                 "wizard glance", jobs.glance, self.files, self._file_spec(), on_result=self._see, on_end=self._end
             )
         except InputError as problem:
             self.problem = problem
 
-    def _see(self, glance: jobs.Glance) -> None:
+    def _see(self, glance: jobs.FilePreview) -> None:
         """Suggestions fill whatever the user has not answered, or answered with a column that is no longer there."""
         self.glance = glance
         present = {column.name for column in glance.columns}
@@ -127,7 +131,7 @@ class Draft(QObject):
     def _count(self) -> None:
         for option in _COUNTED:
             self.values.pop(option, None)
-            self._engine.drop(f"wizard {option}")
+            self.engine.drop(f"wizard {option}")
             if self.sources and self.glance and (column := self.answers.get(option)):
                 arguments = (
                     self.sources,
@@ -137,12 +141,12 @@ class Draft(QObject):
                     option != "test_column",
                 )
                 keep = partial(self.values.__setitem__, option)
-                self._engine.submit(f"wizard {option}", jobs.count_values, *arguments, on_result=keep, on_end=self._end)
+                self.engine.submit(f"wizard {option}", jobs.count_values, *arguments, on_result=keep, on_end=self._end)
 
     def _end(self, problem: InputError | None) -> None:
         self.problem = problem or self.problem
         self.changed.emit()
 
-    def spec(self, **stand_ins: Any) -> ImportSpec:
+    def spec(self, **stand_ins: Any) -> DataSpec:
         """Raises InputError while an answer is lacking."""
-        return ImportSpec.of(**{name: value for name, value in self.answers.items() if value is not None} | stand_ins)
+        return DataSpec.of(**{name: value for name, value in self.answers.items() if value is not None} | stand_ins)

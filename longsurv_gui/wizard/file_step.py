@@ -1,7 +1,7 @@
 """The first step: which table of which files."""
 
-from longsurv.model.source import SUFFIXES
-from longsurv.model.spec import FileSpec
+from longsurv.data.source import SUFFIXES
+from longsurv.data.spec import FileSpec
 from longsurv_gui import dialogs
 from longsurv_gui.widgets.basics import button, label, row
 from longsurv_gui.widgets.fields import Choice, Text

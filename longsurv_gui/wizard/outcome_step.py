@@ -2,15 +2,17 @@
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.options import with_entry
-from longsurv.model.preview import ValueCount
-from longsurv.model.spec import BLANK, ImportSpec
-from longsurv_gui.widgets.basics import Fold, clear, column, frame, label, row, scrolling
+from longsurv.data.preview import ValueCount
+from longsurv.data.spec import BLANK, DataSpec, OutcomeSpec
+from longsurv.support.errors import InputError
+from longsurv_gui.pages.outcome_dialog import OutcomeDialog
+from longsurv_gui.widgets.basics import Fold, button, clear, column, frame, label, row, scrolling
 from longsurv_gui.widgets.fields import Choice, Several, Text
 from longsurv_gui.widgets.form import Form
 from longsurv_gui.wizard.draft import Draft
 from longsurv_gui.wizard.step import Step
+
+_MORE = "A file may hold more outcomes and markers. Add outcomes now or later; any numeric column can be a marker."
 
 
 class OutcomeStep(Step):
@@ -33,11 +35,13 @@ class OutcomeStep(Step):
         )
         names = "competing_event", "competing_followup", "competing_value"
         self.competing = Form(
-            ImportSpec, names, competing_event=Choice(), competing_followup=Choice(), competing_value=Several("Choose…")
+            DataSpec, names, competing_event=Choice(), competing_followup=Choice(), competing_value=Several("Choose…")
         )
         self.competing.edited.connect(draft.answer)
         elsewhere = Fold("A competing event in other columns", self.competing)
-        content = column(self._heading, label(advice, "muted"), card, naming, elsewhere, spacing=10)
+        self._others, self.add_outcome = label(role="muted"), button("Add another outcome…", self._add_outcome)
+        more = column(self._others, row(self.add_outcome, None), margin=(0, 12))
+        content = column(self._heading, label(advice, "muted"), card, naming, elsewhere, more, spacing=10)
         self.setLayout(column(scrolling(column(row(None, frame(content, width=680), None), None, margin=28))))
 
     def _lay_out(self, counts: tuple[ValueCount, ...]) -> None:
@@ -61,13 +65,22 @@ class OutcomeStep(Step):
                 widget.show()
         self._grid.setColumnMinimumWidth(3, 220)
 
+    def _add_outcome(self) -> None:
+        def added(outcome: OutcomeSpec) -> None:
+            self.draft.outcomes.append(outcome)
+            self.refresh()
+
+        draft = self.draft
+        if draft.glance:
+            spec = draft.spec(event_value="chosen here", competing_event=None, competing_followup=None)
+            OutcomeDialog(draft.engine, draft.sources, spec, draft.glance.columns, self, added).open()
+
     def _assign(self) -> None:
         chosen = {value: field.get() for value, field in self.meanings.items()}
         values = {role: tuple(v for v in chosen if chosen[v] == role) for role in ("event_value", "competing_value")}
         if self.draft.answers.get("competing_event"):
             del values["competing_value"]
-        labels = with_entry(self.draft.answers.get("label", {}), self.draft.answers["event"], self.name.get())
-        self.draft.answer({**values, "blank_status": chosen.get(BLANK), "label": labels})
+        self.draft.answer({**values, "blank_status": chosen.get(BLANK), "outcome_name": self.name.get()})
 
     def refresh(self) -> None:
         answers, counts = self.draft.answers, self.draft.values.get("event", ())
@@ -79,7 +92,9 @@ class OutcomeStep(Step):
         self.competing.offer("competing_value", [count.value for count in own if count.value != BLANK])
         self.competing.show_only(self.competing.fields if answers.get("competing_event") else ["competing_event"])
         self.competing.put(answers)
-        self.name.put(answers.get("label", {}).get(answers.get("event")))
+        self.name.put(answers.get("outcome_name"))
+        others = ", ".join(outcome.outcome_title for outcome in self.draft.outcomes)
+        self._others.setText(f"Other outcomes: {others}." if others else _MORE)
         if counts != self._shown:
             self._shown = counts
             self._lay_out(counts)

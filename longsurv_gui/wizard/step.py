@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from longsurv.model.preview import Preview
-from longsurv.model.report import Data
+from longsurv.data.preview import Preview
+from longsurv.report.blocks import Data
 from longsurv_gui.widgets import focus
 from longsurv_gui.widgets.basics import Item, column, frame, label, row, sidebar
 from longsurv_gui.widgets.form import Form

@@ -1,6 +1,5 @@
 """Leads from a file to a project in four steps."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +7,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QStackedWidget
 
-from longsurv.model.errors import InputError
-from longsurv.model.project import Project
-from longsurv.model.source import Source
+from longsurv.data.source import Source
+from longsurv.project.types import Project
+from longsurv.studies.compare.types import CompareSettings
+from longsurv.support.errors import InputError
 from longsurv_gui.document import Document
 from longsurv_gui.engine.engine import Engine
 from longsurv_gui.pages.review import Review
@@ -116,8 +116,16 @@ class Wizard(QFrame):
     def _go_back(self, step: int) -> None:
         if self.step == _REVIEW > step:
             self.draft.answers = dict(self.trial.project.spec or {})
-            self.draft.adjust = self.trial.project.analysis.adjust
+            self.draft.adjust = self.trial.project.study.settings.adjusted_for
         self._show_step(step)
+
+    def _project(self) -> Project:
+        draft, spec = self.draft, self.draft.spec()
+        base = (self.earlier or Project.of((), spec, "compare", CompareSettings())).with_sources(draft.sources)
+        project = base.with_settings(base.study.settings.adjusting_for(draft.adjust)).with_spec(spec)
+        for outcome in draft.outcomes:
+            project = project.with_outcome(outcome)
+        return project
 
     def _advance(self) -> None:
         if self.step == _REVIEW:
@@ -128,9 +136,7 @@ class Wizard(QFrame):
         try:
             self._steps[self.step].check()
             if self.step + 1 == _REVIEW:
-                base = (self.earlier or Project()).with_sources(self.draft.sources)
-                analysis = base.analysis.changed(**base.analysis.adjusting_for(self.draft.adjust))
-                self.trial.load(replace(base, analysis=analysis).with_spec(self.draft.spec()))
+                self.trial.load(self._project())
         except InputError as problem:
             self.notice.tell(problem.text)
             self._steps[self.step].point_at(problem.option)

@@ -17,11 +17,16 @@ class User:
     def __init__(self, qtbot, monkeypatch):
         self.qtbot, self.paths, self.answers, self.complaints = qtbot, [], [], []
         for name in ("choose_file", "choose_target"):
-            monkeypatch.setattr(dialogs, name, lambda *_, **__: Path(self.paths.pop(0)))
+            monkeypatch.setattr(dialogs, name, self._choose)
+        monkeypatch.setattr(dialogs, "ask_text", lambda *_: self.answers.pop(0))
         monkeypatch.setattr(dialogs, "ask", lambda *_: self.answers.pop(0))
         monkeypatch.setattr(dialogs, "complain", lambda _, text: self.complaints.append(text))
         self.windows, self.faults = [], []
         self.launch()
+
+    def _choose(self, _, __, suggestion=None, *___, **____):
+        self.suggestion = suggestion
+        return Path(self.paths.pop(0))
 
     def launch(self):
         self.window = MainWindow(Engine())
@@ -55,7 +60,12 @@ class User:
 
     def open_example(self, key="pbcseq"):
         self.click(self.window.welcome.examples[key])
-        return self.workspace.compare
+        return self.workspace.pages["compare"]
+
+    def add(self, kind):
+        self.workspace.studies.add(kind)
+        self.wait()
+        return self.workspace.study
 
     def export(self, button, path):
         self.paths.append(path)

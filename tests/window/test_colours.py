@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from longsurv.model.report import PALETTE, Axis, Figure, Line, Panel, Points
+from longsurv.report.blocks import PALETTE, Axis, Figure, Line, Panel, Points
 from longsurv_gui import theme
 
 # Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.

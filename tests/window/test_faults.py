@@ -25,7 +25,7 @@ def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, t
         assert "ValueError" in dialog.words.text() and patient not in dialog.words.text()
     user.paths.append(path := tmp_path / "kept.longsurv")
     user.click(dialog.save)
-    assert api.open_project(path).analysis.horizon == 4
+    assert api.open_project(path).study.settings.analysis.horizon == 4
     log = take_log()
     assert log.count("ValueError") == len(user.faults) == 3 and "worker.py" in log
     assert patient not in log + "".join(capfd.readouterr())
@@ -34,6 +34,6 @@ def test_a_fault_anywhere_shows_a_dialog_keeps_the_work_and_logs_no_data(user, t
     engine.submit("unsendable", lambda: None, on_end=(ends := []).append)
     user.wait()
     user.click(page.run_button)
-    assert len(ends) == 1 and len(user.document.project.run.fits) == 11
-    assert "courier.py" in take_log()
+    assert len(ends) == 1 and len(user.document.project.study.result.fits) == 11
+    assert "ipc.py" in take_log()
     user.faults.clear()

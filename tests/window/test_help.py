@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import docx
 from PySide6.QtCore import Qt, QUrl
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QLabel, QMenu, QPushButton, QTabBar
 from longsurv import __version__
 from longsurv_gui.help import manual
 from longsurv_gui.help.about import About, Checkup
+from longsurv_gui.pages.workspace import VIEWS
 
 
 def choose(user, text):
@@ -49,10 +51,11 @@ def test_the_help_menu(user, pbc_file):
         assert viewer.address == user.wizard.manual
     window.filing.open_example("pbcseq")
     user.wait()
-    for title, page in user.workspace.pages.items():
-        user.workspace.show_page(title)
+    views = [partial(user.workspace.show_page, title) for title in VIEWS]
+    for show in (*views, *(partial(user.add, kind) for kind in user.workspace.pages)):
+        show()
         choose(user, "Help for this screen")
-        assert viewer.address == page.manual
+        assert viewer.address == user.workspace.page.manual
     choose(user, "Keyboard shortcuts")
     assert viewer.reader.textCursor().block().text() == "The keyboard"
 

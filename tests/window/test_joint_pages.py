@@ -3,13 +3,13 @@ import pandas as pd
 
 def test_shaping_a_model_and_predicting_with_it(user, pbc_file, tmp_path):
     user.open_example()
-    user.workspace.show_page("Joint model")
-    page = user.workspace.joint
-    user.set(page.marker.fields["variance_covariates"], ("sex",))
-    user.set(page.hazard.fields["censor_competing"], True)
-    user.set(page.examination.fields["resamples"], "0")
+    user.add("joint_checks")
+    page = user.workspace.pages["joint_checks"]
+    user.set(page.joint.marker.fields["variance_covariates"], ("sex",))
+    user.set(page.joint.hazard.fields["censor_competing"], True)
+    user.set(page.checks.fields["resamples"], "0")
     user.click(page.run_button)
-    assert user.document.project.joint.complete and all(user.shown(title) for title in page.sections())
+    assert user.document.project.study.result.complete and all(user.shown(title) for title in page.sections())
 
     user.workspace.show_page("Predict")
     page = user.workspace.predict

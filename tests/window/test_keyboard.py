@@ -92,14 +92,21 @@ def test_the_wizard_by_keyboard_alone(user, pbc_file):
     # That card has gone, and must not have left the focus on some other button.
     press(user, Qt.Key_Return)
     project = user.document.project
-    assert (project.spec.event_value, project.spec.log_marker, project.analysis.adjust) == (("2",), True, ("sex",))
+    assert (project.spec.event_value, project.spec.log_marker, project.study.settings.analysis.adjust) == (
+        ("2",),
+        True,
+        ("sex",),
+    )
 
 
 def test_every_page_and_tab_of_a_format_1_project(user):
     user.open(Path(__file__).parent.parent / "data" / "format-1.longsurv")
     tabs_seen = 0
-    for number, page in enumerate(user.workspace.pages.values(), 1):
-        press(user, str(number), modifier=Qt.ControlModifier)
+    # The Data page, the Predict page, and then each of the four analyses.
+    turns = [(key, Qt.ControlModifier) for key in "132"] + [(Qt.Key_PageDown, Qt.AltModifier)] * 3
+    for key, modifier in turns:
+        press(user, key, modifier=modifier)
+        page = user.workspace.page
         assert page.isVisible()
         for _ in range(tabs.count() if (tabs := page.findChild(QTabBar)) else 1):
             check_screen(user)
@@ -109,7 +116,7 @@ def test_every_page_and_tab_of_a_format_1_project(user):
             tabs_seen += 1
     assert tabs_seen == 3 + 8 + 4 + 1 + 8 + 4 and not user.document.unsaved
 
-    press(user, "2", modifier=Qt.ControlModifier)
+    press(user, Qt.Key_PageDown, modifier=Qt.AltModifier)
     tab_to(user, "Log bilirubin and death")
     assert isinstance(QApplication.focusWidget(), QTableView)
     press(user, Qt.Key_Down)

@@ -2,13 +2,13 @@ import openpyxl
 import psutil
 
 from longsurv import api
-from longsurv.model.scenario import GaoScenario
+from longsurv.studies.lab.parameters import GaoScenario
 from longsurv_gui.dialogs import Answer
 
 
 def test_a_simulation_fills_in_is_cancelled_resumed_and_saved(user, tmp_path):
     user.click(user.window.welcome.lab)
-    page = user.workspace.lab
+    page = user.workspace.pages["lab"]
     assert page.isVisible() and not page.check_button.isVisible()
     user.set(page.preset, "gao")
     user.set(page.generators[GaoScenario].fields["subjects"], "150")
@@ -19,22 +19,22 @@ def test_a_simulation_fills_in_is_cancelled_resumed_and_saved(user, tmp_path):
     page.cancel_button.click()
     user.wait()
     assert processes and not [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-    done = len(user.document.project.simulation.scenarios[0].values)
+    done = len(user.document.project.study.result.scenarios[0].values)
     user.set(page.options.fields["replicates"], str(done + 3))
     user.click(page.run_button)
     assert all(user.shown(title) for title in page.sections())
     user.answers.append(Answer.Save)
     user.paths.append(path := tmp_path / "lab.longsurv")
     user.click(page.open_cohort)
-    assert len(api.open_project(path).simulation.scenarios[0].values) == done + 3
-    assert user.workspace.compare.isVisible() and user.workspace.counts["people"].text() == "150"
+    assert len(api.open_project(path).study.result.scenarios[0].values) == done + 3
+    assert user.workspace.pages["compare"].isVisible() and user.workspace.counts["people"].text() == "150"
 
 
 def test_one_button_checks_the_methods_on_my_study(user):
     user.open_example()
-    user.workspace.show_page("Simulation lab")
-    user.set(user.workspace.lab.options.fields["replicates"], "4")
-    user.click(user.workspace.lab.check_button)
+    user.add("lab")
+    user.set(user.workspace.pages["lab"].options.fields["replicates"], "4")
+    user.click(user.workspace.pages["lab"].check_button)
     assert len(user.shown("Summary")[1].rows) == 11
 
 

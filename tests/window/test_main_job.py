@@ -28,13 +28,13 @@ def test_from_the_wizard_to_the_workbook(user, warm_up, pbc, tmp_path):
     assert {"143", "29", "140"} <= {label.text() for label in wizard.outcome.findChildren(QLabel)}
     user.set(wizard.outcome.meanings["2"], "event_value")
     user.click(wizard.next)
-    skewed = next(card for card in wizard.review.cards if "skewed" in card.finding.title)
+    skewed = next(card for card in wizard.review.cards if "skewed" in card.issue.title)
     skewed.edited.emit({"log_marker": True})
     user.wait()
     user.click(wizard.next)
     assert [label.text() for label in user.workspace.counts.values()] == ["312", "140", "2,000"]
 
-    page = user.workspace.compare
+    page = user.workspace.pages["compare"]
     assert page.options.fields["landmarks"].placeholderText() == "2, 3, 4, 5, 6, 7"
     user.click(page.run_button)
     table = user.shown("Overview")[1]
@@ -55,7 +55,7 @@ def test_stale_results_undo_and_bad_settings(user):
     user.click(page.run_button)
     assert not page.results.stale.isVisible()
     user.set(page.options.fields["landmarks"], "1, 2")
-    assert page.results.stale.text().startswith("Landmark analysis: from earlier settings")
+    assert page.results.stale.text().startswith("The results are from earlier settings")
     user.document.history.undo()
     assert not page.results.stale.isVisible() and page.options.fields["landmarks"].text() == ""
     user.set(page.options.fields["horizon"], "soon")
@@ -74,14 +74,14 @@ def test_cancel_ends_the_work_and_a_crash_loses_nothing(user):
     page.cancel_button.click()
     assert not page.running
     user.qtbot.waitUntil(lambda: not psutil.pid_exists(worker))
-    assert 0 < len(user.document.project.run.fits) < 10
+    assert 0 < len(user.document.project.study.result.fits) < 10
     user.set(page.options.fields["interval"], None)
     page.run_button.click()
     user.window.engine._worker.process.kill()
     user.wait()
     assert "stopped unexpectedly" in page.problem.text()
     user.click(page.run_button)
-    assert len(user.document.project.run.fits) == 11
+    assert len(user.document.project.study.result.fits) == 11
 
 
 def test_the_wizard_asks_about_an_ambiguous_file_and_text_stays_text(user, tmp_path):
@@ -100,7 +100,7 @@ def test_the_wizard_asks_about_an_ambiguous_file_and_text_stays_text(user, tmp_p
     assert "row 5: “<0.5”" in user.wizard.review.notice.text() and not user.wizard.next.isEnabled()
     press(user, user.wizard, "Use half the limit")
     user.click(user.wizard.next)
-    user.click(user.workspace.compare.run_button)
+    user.click(user.workspace.pages["compare"].run_button)
     labels = [label for label in user.window.findChildren(QLabel) if "<b>y</b>" in label.text()]
     assert labels and all(label.textFormat() == Qt.PlainText for label in labels)
 
@@ -124,7 +124,7 @@ def test_variables_are_recoded_on_the_data_page(user):
 def test_saving_replacing_and_recovering(user, pbc, tmp_path):
     page = user.open_example()
     user.click(page.run_button)
-    finding = user.shown("Overview")[0].text
+    issue = user.shown("Overview")[0].text
     user.answers.append(Answer.Cancel)
     assert not user.window.close() and user.window.isVisible()
     user.answers.append(Answer.Save)
@@ -133,13 +133,15 @@ def test_saving_replacing_and_recovering(user, pbc, tmp_path):
     user.wait()
     assert user.window.welcome.isVisible() and recent_files() == [path]
     user.open(path)
-    assert "hazard ratio" in finding and user.shown("Overview")[0].text == finding and not user.document.unsaved
+    assert "hazard ratio" in issue and user.shown("Overview")[0].text == issue and not user.document.unsaved
 
     pbc[pbc.id <= 200].to_csv(corrected := tmp_path / "corrected.csv", index=False)
     user.paths.append(corrected)
     user.window.filing.replace_data()
     user.wait()
-    assert {fit.subjects for key, fit in user.document.project.run.fits.items() if key in ("joint", "tdcm")} == {200}
+    assert {
+        fit.subjects for key, fit in user.document.project.study.result.fits.items() if key in ("joint", "tdcm")
+    } == {200}
     recovery = user.window.filing.recovery
     user.qtbot.waitUntil(lambda: recovery.path.exists() and not recovery._timer.isActive(), timeout=20_000)
     user.wait()
@@ -149,7 +151,7 @@ def test_saving_replacing_and_recovering(user, pbc, tmp_path):
     recovery._lock.unlock()
     user.launch()
     press(user, user.window.welcome, "Recover")
-    assert user.document.unsaved and user.document.project.run.fits["joint"].subjects == 200
+    assert user.document.unsaved and user.document.project.study.result.fits["joint"].subjects == 200
     user.paths.append(path)
     user.window.filing.save()
     user.wait()
@@ -170,4 +172,4 @@ def test_a_covariate_that_cannot_be_used_is_dropped_where_the_review_says_so(use
     assert "unmeasured" in wizard.review.notice.text() and picker.isVisible()
     user.set(picker, ("age",))
     user.click(wizard.next)
-    assert user.document.project.covariates == ("age",)
+    assert user.document.project.study.settings.covariates == ("age",)

@@ -1,19 +1,19 @@
 import docx
 from PySide6.QtWidgets import QPushButton
 
-from longsurv.model.report import Figure
+from longsurv.report.blocks import Figure
 from longsurv_gui.widgets.figure_dialog import FigureDialog
 
 
 def test_from_the_window_to_a_manuscript(user, tmp_path):
     user.open_example()
-    user.workspace.show_page("Variability paper")
-    page = user.workspace.paper
+    user.add("variability")
+    page = user.workspace.pages["variability"]
     assert user.shown("Design")[0].text.startswith("259 people, 111 events")
     page.slider.setValue(4)
     design = user.shown("Design")
     assert design[0].text.startswith("227 people") and "ratio" not in str(design)
-    user.set(page.kind, "window_years")
+    user.set(page.window_kind, "window_years")
     user.set(page.design.fields["grace"], "0.25")
     assert page.models[0].get() == ("age", "sex")
     user.set(page.models[1], ("chol",))

@@ -4,8 +4,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from longsurv.engines.bayes.cmdstan import find_cmdstan
-from longsurv.model.report import Figure
+from longsurv.methods.bayes.cmdstan import find_cmdstan
+from longsurv.report.blocks import Figure
 
 needs_cmdstan = pytest.mark.skipif(not (os.environ.get("CI") or find_cmdstan()), reason="CmdStan is not installed")
 
@@ -29,7 +29,7 @@ def test_quick_results_stay_usable_while_sampling_and_cancel_leaves_nothing(user
     user.wait()
     worker.wait()
     assert not [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
-    assert not Path(worker._scratch).exists() and len(user.document.project.run.fits) == 11
+    assert not Path(worker._scratch).exists() and len(user.document.project.study.result.fits) == 11
 
 
 def test_a_bayesian_fit_is_shown_and_saved(user, tmp_path):

@@ -3,7 +3,7 @@
 import argparse
 
 from longsurv import api
-from longsurv.cli.flags import working
+from longsurv.cli.outputs import working
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

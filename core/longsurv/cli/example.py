@@ -8,9 +8,9 @@ from pathlib import Path
 
 from longsurv import api
 from longsurv.cli.main import flag
-from longsurv.model.atomic import replacing
-from longsurv.model.errors import InputError
-from longsurv.model.examples import EXAMPLES
+from longsurv.project.example_list import EXAMPLES
+from longsurv.support.atomic import replacing
+from longsurv.support.errors import InputError
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -2,21 +2,14 @@
 
 import argparse
 import re
-import shutil
-import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
-from longsurv import api
 from longsurv.cli.main import flag
-from longsurv.model import progress
-from longsurv.model.errors import InputError
-from longsurv.model.options import Options, declarations
-from longsurv.model.project import SUFFIX, Project
-from longsurv.model.source import Source
-from longsurv.model.spec import ImportSpec
+from longsurv.project.types import SUFFIX
+from longsurv.support.errors import InputError
+from longsurv.support.options import Options, declarations
 
 Kind = TypeVar("Kind", bound=Options)
 _OUT = (
@@ -57,12 +50,6 @@ def add_options(
             group.add_argument(flag(name), default=argparse.SUPPRESS, help=help_text, **shapes[declared.kind])
 
 
-def add_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="A text, Excel, OpenDocument, SPSS, Stata or SAS file.")
-    parser.add_argument("--subjects", type=Path, metavar="FILE", help="A second table, with one row per person.")
-    add_options(parser, "data", ImportSpec)
-
-
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, action="append", default=[], metavar="FILE", help=_OUT)
     parser.add_argument("--figures", type=Path, metavar="FOLDER", help="Write each figure, with the data behind it.")
@@ -70,29 +57,13 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Let --save replace whatever is there.")
 
 
-def _is_same_file(one: Path | None, other: Path | None) -> bool:
-    return one is not None and other is not None and one.exists() and other.exists() and one.samefile(other)
+def add_name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--name", metavar="TEXT", help="The analysis’s name in the project that --save writes.")
 
 
-def check_outputs(arguments: argparse.Namespace, project: Project, *inputs: Path | None) -> None:
-    """Refuses, before any work is done, an output that could not be written or that would destroy something."""
-    for path in arguments.out:
-        api.check_output(path, inputs=inputs, data=project.data_files)
-    for name in ("figure_format", "dpi"):
-        if name in arguments and not (arguments.figures or arguments.save):
-            raise InputError(f"{flag(name)} is for the files that --figures writes. Add that, or leave it out.")
-    if arguments.overwrite and not arguments.save:
-        raise InputError("--overwrite is for the project that --save writes. Add that, or leave it out.")
-    if arguments.save:
-        api.check_output(arguments.save, [SUFFIX])
-        if not _replaces(arguments):
-            api.project_to_add_to(arguments.save, project)
-
-
-def _replaces(arguments: argparse.Namespace) -> bool:
-    """Returns whether --save may replace its target. New data for a project are meant to replace the old."""
-    has_new_data = getattr(arguments, "replace_data", None) or getattr(arguments, "replace_subjects", None)
-    return bool(arguments.overwrite or (has_new_data and _is_same_file(arguments.save, arguments.project)))
+def add_study(parser: argparse.ArgumentParser, purpose: str, **how: Any) -> None:
+    words = f"{purpose}: its name, its number, or a command such as fit. By default, the one that was saved last."
+    parser.add_argument("--study", metavar="ANALYSIS", help=words, **how)
 
 
 def _mapping(name: str, pairs: list[str]) -> dict[str, str]:
@@ -119,47 +90,3 @@ def given_values(arguments: argparse.Namespace, options: type[Options]) -> dict[
 
 def given(arguments: argparse.Namespace, options: type[Kind]) -> Kind:
     return options.of(**given_values(arguments, options))
-
-
-def data_of(arguments: argparse.Namespace) -> Project:
-    spec = given(arguments, ImportSpec)
-    return Project(tuple(Source.open(path) for path in (arguments.file, arguments.subjects) if path), spec)
-
-
-@contextmanager
-def working() -> Iterator[None]:
-    """Tells of compilation; on a terminal, shows progress too."""
-
-    def tell(text: str, end: str = "") -> None:
-        clear = f"\r{'':<{shutil.get_terminal_size().columns - 1}}\r" * sys.stderr.isatty()
-        print(clear + text, end=end, file=sys.stderr, flush=True)
-
-    listener = (
-        (lambda state: tell(state.text[: shutil.get_terminal_size().columns - 1])) if sys.stderr.isatty() else None
-    )
-    with api.telling_of_compilation(lambda text: tell(text, "\n")), progress.listening(listener):
-        try:
-            yield
-        finally:
-            tell("")
-
-
-def write_outputs(project: Project, results: "api.Outcome", arguments: argparse.Namespace) -> None:
-    if arguments.save and _replaces(arguments):
-        api.save_project(project, arguments.save)
-    elif arguments.save:
-        api.add_to_project(project, arguments.save)
-    for path in arguments.out:
-        api.export(results, path, **api.applicable(project.presentation, results))
-    if arguments.figures:
-        api.export_figures(results, arguments.figures, **api.applicable(project.presentation, results))
-
-
-def show(project: Project, results: "api.Outcome", titles: list[str]) -> None:
-    print(api.as_text(api.report(results, titles, **api.applicable(project.presentation, results))))
-
-
-def deliver(project: Project, results: "api.Outcome", printed: list[str], arguments: argparse.Namespace) -> None:
-    """Writes whatever was asked for, and then prints these sections, so that a reader who stops early costs no file."""
-    write_outputs(project, results, arguments)
-    show(project, results, printed)

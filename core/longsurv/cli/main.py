@@ -9,18 +9,18 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from longsurv import __version__
-from longsurv.model.errors import NO_MEMORY, InputError, describe_fault
+from longsurv.studies.registry import KINDS
+from longsurv.support.errors import NO_MEMORY, InputError, describe_fault
 
 _COMMANDS = {
-    "fit": "Relate a marker’s level, slope, variability and current value to an event, by every method.",
-    "joint": "Compare a joint model with its neighbours, check its fit, and judge its predictions.",
+    **{kind.command: kind.summary for kind in KINDS.values()},
     "predict": "Give each person in a file their risk, from a project’s joint model.",
-    "variability": "Write the tables and figures of a paper on visit-to-visit variability.",
-    "simulate": "Rerun the papers’ simulations, plan a study, or check the methods on your own.",
-    "run": "Write the report of a saved project, with no window.",
+    "run": "Write the report of a saved project’s analyses, with no window.",
+    "analyses": "List a project’s analyses; or duplicate, change, rename or delete one.",
     "preview": "Show how a file is read: its sheets, columns and first rows.",
     "cmdstan": "Say whether CmdStan was found, or remember where it is.",
     "doctor": "Report versions, and test the installation against stored reference values.",
@@ -50,7 +50,9 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
     for name, summary in _COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == command:
-            module = import_module(f"longsurv.cli.{name}")
+            # A kind of study needs no command of its own, unless it does more than analyse a file.
+            module = import_module(f"longsurv.cli.{name if find_spec(f'longsurv.cli.{name}') else 'study'}")
+            subparser.set_defaults(kind=next((kind for kind in KINDS.values() if kind.command == name), None))
             subparser.register("action", None, import_module("longsurv.cli.flags").Once)
             module.add_flags(subparser)
             subparser.set_defaults(run=module.run)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from longsurv import api
 from longsurv.cli.flags import add_options, given
-from longsurv.model.options import as_text
-from longsurv.model.report import Report, Row, Section, Table
-from longsurv.model.spec import FileSpec
+from longsurv.data.spec import FileSpec
+from longsurv.report.blocks import Report, Row, Section, Table
+from longsurv.support.options import as_text
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -1,47 +1,64 @@
 """longsurv run"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from longsurv import api
-from longsurv.cli import fit, joint, simulate, variability
-from longsurv.cli.flags import add_output, check_outputs, working
-from longsurv.model.errors import InputError
-from longsurv.model.source import Source
-
-_STUDIES = {
-    "fit": ("run", fit.finish),
-    "joint": ("joint", joint.finish),
-    "variability": ("paper", variability.finish),
-    "simulate": ("simulation", simulate.finish),
-}
+from longsurv.cli import simulate
+from longsurv.cli.flags import add_options, add_output, add_study, given_values
+from longsurv.cli.outputs import check_outputs, deliver, working
+from longsurv.data.source import Source
+from longsurv.project.types import Project
+from longsurv.report.presentation import Presentation
+from longsurv.studies.registry import KINDS
+from longsurv.support.errors import InputError
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("project", type=Path, help="A .longsurv file.")
+    add_study(parser, "An analysis to report, which can be given several times", action="append", default=[])
+    parser.add_argument("--all", action="store_true", help="Report every analysis, together in each output.")
+    parser.add_argument("--refit", action="store_true", help="Fit again even if the saved results are current.")
+    parser.add_argument("--replace-data", type=Path, metavar="FILE", help="Rerun on this corrected file.")
+    parser.add_argument("--replace-subjects", type=Path, metavar="FILE", help="Rerun with this subjects table.")
     add_output(parser)
-    parser.add_argument("--study", choices=list(_STUDIES), help="Which analysis. By default, the first with results.")
     simulate.add_workers(parser)
-    parser.add_argument("--refit", action="store_true", help="Fit again, even where the saved results are current.")
-    parser.add_argument("--replace-data", type=Path, metavar="FILE", help="Use this corrected file for the visits.")
-    parser.add_argument("--replace-subjects", type=Path, metavar="FILE", help="Use this one for the subjects table.")
+    add_options(parser, "report", Presentation)
+
+
+def _chosen(project: Project, arguments: argparse.Namespace) -> tuple[Project, list[str]]:
+    """Returns the project and the IDs to report. A command's name adds that kind of study if there is none."""
+    if arguments.all and arguments.study:
+        raise InputError("--all takes every analysis. Leave out --study.")
+    ids = [study.id for study in project.studies] if arguments.all else []
+    for name in arguments.study:
+        for kind in KINDS.values():
+            if kind.command == name and not any(study.kind == kind.key for study in project.studies):
+                project = project.adding(kind.key)
+        ids.append(project.named(name).id)
+    ids = list(dict.fromkeys(ids or [project.selected]))
+    return project if project.selected in ids else project.selecting(ids[-1]), ids
 
 
 def run(arguments: argparse.Namespace) -> int:
     replacements = [arguments.replace_data, arguments.replace_subjects]
-    saved = api.open_project(arguments.project)
-    done = (study for study, (result, _) in _STUDIES.items() if getattr(saved, result))
-    result, finish = _STUDIES[study := arguments.study or next(done, "fit")]
-    if study != "simulate" and (arguments.workers or arguments.scheduler):
+    saved, ids = _chosen(api.open_project(arguments.project), arguments)
+    is_simulation = len(ids) == 1 and saved.study.kind == "lab"
+    if not is_simulation and (arguments.workers or arguments.scheduler):
         raise InputError("--workers and --scheduler are for a simulation. Add --study simulate, or leave them out.")
     sources = dict(enumerate(saved.sources)) | {at: Source.open(new) for at, new in enumerate(replacements) if new}
-    project = saved.with_sources(tuple(sources.values()))
-    for path in arguments.out:
-        api.check_output(path, data=saved.data_files)
+    project, presentation = saved.with_sources(tuple(sources.values())), given_values(arguments, Presentation)
+    project = replace(project, presentation=project.presentation.changed(**presentation))
     check_outputs(arguments, project, arguments.project, *replacements)
-    if arguments.save and project.sources != saved.sources:
-        with working():
+    for id in ids if arguments.refit else ():
+        project = project.with_study(replace(project.selecting(id).study, result=None))
+    with working():
+        if arguments.save and project.sources != saved.sources:
             project = api.rerun(project, like=saved)
-    elif arguments.refit:
-        project = project.without(result)
-    return finish(project, arguments)
+        if not is_simulation:
+            project = api.brought_up_to_date(project, ids)
+    if is_simulation:
+        return simulate.finish(project, arguments)
+    deliver(project, ids, arguments)
+    return int(all(api.failed(project.selecting(id)) for id in ids))

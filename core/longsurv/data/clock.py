@@ -6,11 +6,11 @@ import numpy as np
 
 from longsurv.data.cells.dates import holds_dates, read_dates
 from longsurv.data.linked import Linked, Part
+from longsurv.data.spec import FIRST_VISIT, DataSpec
 from longsurv.data.table import Column
 from longsurv.kernels.visits import extremes
-from longsurv.model.arrays import Floats
-from longsurv.model.errors import InputError
-from longsurv.model.spec import FIRST_VISIT, ImportSpec
+from longsurv.support.arrays import Floats
+from longsurv.support.errors import InputError
 
 _UNITS = {"days": (1, 365.25), "weeks": (7, 365.25), "months": (1, 12), "years": (1, 1)}
 
@@ -29,7 +29,7 @@ def _origins(linked: Linked, part: Part, column: Column, values: Floats) -> Floa
 
 
 def read_times(
-    linked: Linked, visit_times: Sequence[Column], own: tuple[str, str] | None, spec: ImportSpec
+    linked: Linked, visit_times: Sequence[Column], own: tuple[str, str] | None, spec: DataSpec
 ) -> list[Floats]:
     """Row by row: each column of visit times, then a column about people, named with its option.
 
@@ -81,7 +81,7 @@ def read_times(
     return values
 
 
-def read_entries(linked: Linked, visit_times: Sequence[Column], spec: ImportSpec) -> Floats:
+def read_entries(linked: Linked, visit_times: Sequence[Column], spec: DataSpec) -> Floats:
     """When each person came under observation, in years from time zero; NaN if unknown."""
     if spec.entry is None:
         return np.zeros(len(linked))

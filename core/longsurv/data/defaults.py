@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from longsurv.data.cohort import EVENT, Cohort
 from longsurv.data.lines import third_visit_times
-from longsurv.model.arrays import Floats
-from longsurv.model.cohort import EVENT, Cohort
+from longsurv.support.arrays import Floats
 
 _MOST_LANDMARKS = 9
 _MOST_PIECES = 7

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from longsurv.data.table import Table
-from longsurv.data.variables import filtered_column
-from longsurv.model.cohort import Cohort, Finding
-from longsurv.model.spec import ImportSpec
+from longsurv.data.cohort import Cohort, DataIssue
+from longsurv.data.spec import DataSpec, filtered_column
+from longsurv.data.table import RawTable
 
 NOT_USED = "A setting is not used"
 _FOR_ANY_VARIABLE = ("range", "categorical", "numeric")
 _FOR_COVARIATES = ("reference", "group", "merge", "standardise")
 
 
-def _card(option: str, reason: str, is_mistake: bool = True) -> Finding:
+def _card(option: str, reason: str, is_mistake: bool = True) -> DataIssue:
     """A mistake is refused on the command line and in the API. Any other may be meant for another analysis."""
-    title = ImportSpec.model_fields[option].title if option in ImportSpec.model_fields else option.capitalize()
-    return Finding(NOT_USED, 1, f"{title}: {reason}.", option=option, level="warning" if is_mistake else "note")
+    title = DataSpec.model_fields[option].title if option in DataSpec.model_fields else option.capitalize()
+    return DataIssue(NOT_USED, 1, f"{title}: {reason}.", option=option, level="warning" if is_mistake else "note")
 
 
-def _without_their_context(tables: Sequence[Table], spec: ImportSpec) -> Iterator[Finding]:
+def _without_their_context(tables: Sequence[RawTable], spec: DataSpec) -> Iterator[DataIssue]:
     has_subjects = len(tables) > 1
     needs = {
         "sheet": (tables[0].sheet is not None, "the data are not a workbook"),
@@ -34,14 +33,14 @@ def _without_their_context(tables: Sequence[Table], spec: ImportSpec) -> Iterato
             yield _card(option, reason)
 
 
-def _of_other_columns(spec: ImportSpec, covariates: Sequence[str]) -> Iterator[Finding]:
+def _of_other_columns(spec: DataSpec, covariates: Sequence[str]) -> Iterator[DataIssue]:
     roles = {
         *(*spec.id, spec.time, spec.followup, spec.event, spec.test_column, spec.origin, spec.entry),
         *(spec.competing_event, spec.competing_followup, spec.marker, spec.marker_name),
     }
-    variables = {*covariates, *map(filtered_column, spec.filter), spec.age_scale}
+    variables = {*covariates, *spec.structure, *map(filtered_column, spec.filter), spec.age_scale}
     for option in (*_FOR_ANY_VARIABLE, *_FOR_COVARIATES):
-        used = set(covariates) if option in _FOR_COVARIATES else variables
+        used = {*covariates, *spec.structure} if option in _FOR_COVARIATES else variables
         if option in ("range", "numeric"):
             used = used | {spec.marker_name}
         for column in getattr(spec, option):
@@ -51,14 +50,14 @@ def _of_other_columns(spec: ImportSpec, covariates: Sequence[str]) -> Iterator[F
                 yield _card(option, f"“{column}” is not a covariate of this analysis", is_mistake=False)
 
 
-def _with_two_roles(spec: ImportSpec, covariates: Sequence[str]) -> Iterator[Finding]:
+def _with_two_roles(spec: DataSpec, covariates: Sequence[str]) -> Iterator[DataIssue]:
     for role, column in {"marker": spec.marker_name, "status": spec.event, "exit time": spec.followup}.items():
         if column in covariates:
             rule = f"The models adjust for “{column}” itself. Unless that is meant, take it out of the covariates."
-            yield Finding(f"The {role} is a covariate too", 1, rule, option="adjust", column=column, level="warning")
+            yield DataIssue(f"The {role} is a covariate too", 1, rule, option="adjust", column=column, level="warning")
 
 
-def idle_settings(tables: Sequence[Table], spec: ImportSpec, covariates: Sequence[str]) -> list[Finding]:
+def idle_settings(tables: Sequence[RawTable], spec: DataSpec, covariates: Sequence[str]) -> list[DataIssue]:
     return [
         *_without_their_context(tables, spec),
         *_of_other_columns(spec, covariates),
@@ -66,7 +65,7 @@ def idle_settings(tables: Sequence[Table], spec: ImportSpec, covariates: Sequenc
     ]
 
 
-def never_updated(cohort: Cohort, updated: Sequence[str]) -> Iterator[Finding]:
+def never_updated(cohort: Cohort, updated: Sequence[str]) -> Iterator[DataIssue]:
     for key in updated:
         if cohort.covariates[key].history is None:
             yield _card("updated", f"“{key}” has one value for each person, and so it cannot be updated")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from longsurv.data.cohort import Cohort
 from longsurv.data.lines import latest_visit
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import Cohort
-from longsurv.model.errors import NotEstimable
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import NotEstimable
 
 MOST_INTERVALS = 60_000_000
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from longsurv.data.cohort import Cohort
 from longsurv.kernels.visits import latest, running_lines
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import Cohort
+from longsurv.support.arrays import Flags, Floats, Ints
 
 VISITS_FOR_A_LINE = 3
 

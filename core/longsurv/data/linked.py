@@ -5,28 +5,29 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from longsurv.data.audit import Audit, finding
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells import ids
 from longsurv.data.cells.numbers import NumberReader
-from longsurv.data.table import Column, Table, unknown_column
-from longsurv.model.arrays import Flags, Ints
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.data.spec import ImportSpec
+from longsurv.data.table import Column, RawTable, unknown_column
+from longsurv.support.arrays import Flags, Ints
+from longsurv.support.errors import InputError
 
 
 @dataclass(frozen=True)
 class Part:
     """One table, of the rows that have an ID."""
 
-    table: Table
+    table: RawTable
     person: Ints
     numbers: NumberReader
 
 
 class Linked:
-    def __init__(self, tables: Sequence[Table], spec: ImportSpec, covariates: Sequence[str], audit: Audit) -> None:
+    def __init__(self, tables: Sequence[RawTable], spec: ImportSpec, expected: Sequence[str], audit: Audit) -> None:
+        """The `expected` columns start to be read as numbers in other threads, while the IDs are read in this one."""
         readers = [NumberReader(table, spec, audit) for table in tables]
-        readers[0].start([spec.time, spec.followup, spec.marker, *covariates])
+        readers[0].start([spec.time, *expected])
         keys = [(spec.id, "id"), (spec.subjects_id or spec.id, "subjects_id")]
         labels = [
             ids.read_ids([table.column(name, option) for name in names], spec.blank_ids)
@@ -38,12 +39,12 @@ class Linked:
         self.ids = (ids.shown(people) if len(spec.id) > 1 else people).to_numpy(zero_copy_only=False)
         self.parts: list[Part] = []
         for table, person, reader in zip(tables, places, readers, strict=True):
-            audit.findings += table.findings
+            audit.issues += table.issues
             if not self.parts:
                 ids.note_lookalikes(people, person, table.rows, spec, audit)
                 audit.step("No ID", 0, int((person < 0).sum()))
             title = f"Rows of {table.name} without an ID"
-            audit.findings += finding(title, table.rows[person < 0], "Left out.", "blank_ids", warn=True)
+            audit.issues += data_issue(title, table.rows[person < 0], "Left out.", "blank_ids", warn=True)
             if (person < 0).any():
                 table, person = table.take(np.flatnonzero(person >= 0)), person[person >= 0]
             self.parts.append(Part(table, person, reader))
@@ -71,7 +72,7 @@ class Linked:
         for part, other, there in ((visits, subjects, seen[1]), (subjects, visits, seen[0])):
             title = f"IDs in {part.table.name} that are not in {other.table.name}"
             rows = part.table.rows[~there[part.person]]
-            audit.findings += finding(title, rows, "Left out.", count=int((~there).sum()), warn=True)
+            audit.issues += data_issue(title, rows, "Left out.", count=int((~there).sum()), warn=True)
         return ~seen[1]
 
     def find(self, name: str, option: str) -> tuple[Part, Column]:

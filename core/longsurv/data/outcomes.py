@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longsurv.data.audit import Audit, finding
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.categories import Categories, read_categories
 from longsurv.data.clock import read_times
+from longsurv.data.cohort import CENSORED, COMPETING, EVENT
 from longsurv.data.linked import Linked
+from longsurv.data.spec import DataSpec
 from longsurv.data.table import Column
 from longsurv.kernels.visits import extremes
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import CENSORED, COMPETING, EVENT, NEAR_TIE
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import InputError
+from longsurv.support.numbers import NEAR_TIE
 
 _YES = ("1", "yes", "true")
 # A column called "stroke" names its event; these do not.
@@ -32,7 +33,7 @@ class Outcomes:
     name: str
 
 
-def _meanings(found: Categories, spec: ImportSpec, audit: Audit) -> tuple[Floats, str]:
+def _meanings(found: Categories, spec: DataSpec, audit: Audit) -> tuple[Floats, str]:
     """The status that each level stands for, with NaN last for blanks; and the event's name."""
     meaning = np.array([CENSORED] * len(found.levels) + [np.nan])
     for option, status in (("competing_value", COMPETING), ("event_value", EVENT)):
@@ -46,7 +47,7 @@ def _meanings(found: Categories, spec: ImportSpec, audit: Audit) -> tuple[Floats
     if len(censored) > 1:
         rule = f"All of {', '.join(censored[:12])}{', …' * (len(censored) > 12)} count as censored."
         title = f"Values of “{found.name}” that are not the event"
-        audit.findings += finding(title, np.empty(0, np.int64), rule, count=len(censored))
+        audit.issues += data_issue(title, np.empty(0, np.int64), rule, count=len(censored))
     is_yes = len(events) == 1 and events[0].casefold() in _YES and len(found.levels) <= 2
     return meaning, found.name if is_yes and not _UNTELLING.search(
         found.name
@@ -57,10 +58,12 @@ def _note_gaps(person: Ints, start: Floats, stop: Floats, rows: Ints, audit: Aud
     order = np.lexsort((start, person))
     gap = (np.diff(person[order]) == 0) & (start[order][1:] > stop[order][:-1] + 1e-6)
     rule = "The person counts as at risk through the gap, with the last value carried forward."
-    audit.findings += finding("Rows that start after the one before has stopped", rows[order][1:][gap], rule, warn=True)
+    audit.issues += data_issue(
+        "Rows that start after the one before has stopped", rows[order][1:][gap], rule, warn=True
+    )
 
 
-def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: ImportSpec, audit: Audit) -> Outcomes:
+def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: DataSpec, audit: Audit) -> Outcomes:
     people = len(linked)
     exit_part, exit_column = linked.find(spec.followup, "followup")
     part, column = linked.find(spec.event, "event")
@@ -88,7 +91,7 @@ def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: I
             )
         rule = "Left out." if spec.disagreeing == "exclude" else "The first event counts, or else the last exit."
         title = "People whose outcome differs between rows"
-        audit.findings += finding(title, rows, rule, "disagreeing", count=int(disputed.sum()), warn=True)
+        audit.issues += data_issue(title, rows, rule, "disagreeing", count=int(disputed.sum()), warn=True)
 
     if disputed.any() and (spec.start_stop or spec.disagreeing == "first-event"):
         when = exit_time if part is exit_part else earliest[part.person]
@@ -112,14 +115,14 @@ def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: I
         if spec.blank_status == "censored":
             status[blank] = CENSORED
         rule = "Counted as censored." if spec.blank_status == "censored" else "Left out."
-        audit.findings += finding(
+        audit.issues += data_issue(
             "People with no status", rows, rule, "blank_status", count=int(blank.sum()), warn=True
         )
-    return Outcomes(exit, status, disputed, spec.label.get(spec.event, name))
+    return Outcomes(exit, status, disputed, spec.outcome_name or spec.label.get(spec.event, name))
 
 
 def with_competing_columns(
-    main: Outcomes, linked: Linked, visit_times: list[Column], spec: ImportSpec, audit: Audit
+    main: Outcomes, linked: Linked, visit_times: list[Column], spec: DataSpec, audit: Audit
 ) -> Outcomes:
     """A competing event counts if it comes before the event, or by the time of censoring."""
     own = {"event": spec.competing_event, "followup": spec.competing_followup, "event_value": spec.competing_value}
@@ -130,7 +133,7 @@ def with_competing_columns(
     first = (other.status == EVENT) & np.where(main.status == EVENT, lead > NEAR_TIE, lead >= -NEAR_TIE)
     late = (other.status == EVENT) & (main.status == CENSORED) & ~first
     rule = f"They count as censored, since follow-up for “{spec.event}” had ended by then."
-    audit.findings += finding("Competing events after censoring", np.empty(0, np.int64), rule, count=int(late.sum()))
+    audit.issues += data_issue("Competing events after censoring", np.empty(0, np.int64), rule, count=int(late.sum()))
     exit, status = np.where(first, other.exit, main.exit), np.where(first, COMPETING, main.status)
     return Outcomes(exit, status, main.disputed | other.disputed, main.name)
 

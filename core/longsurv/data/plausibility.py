@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from longsurv.data.audit import Audit, finding
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import Covariate
-from longsurv.model.spec import ImportSpec
+from longsurv.data.audit import Audit, data_issue
+from longsurv.data.cohort import Covariate
+from longsurv.data.spec import ImportSpec
+from longsurv.support.arrays import Flags, Floats, Ints
 
 _FAR = 8
 _SAMPLE = 20_000
@@ -39,13 +39,13 @@ def outside_range(name: str, values: Floats, rows: Ints, spec: ImportSpec, audit
         if (far := _far_out(values)).any():
             listed = ", ".join(f"{value:g}" for value in np.unique(values[far])[::-1][:5])
             rule = "Kept as they are. Set a range to count such values as missing."
-            audit.findings += finding(
+            audit.issues += data_issue(
                 f"Implausible values of “{name}”", rows[far], rule, "range", name, warn=True, values=listed
             )
         return np.zeros(len(values), bool)
     low, high = spec.range[name]
     outside = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
-    audit.findings += finding(
+    audit.issues += data_issue(
         f"Values of “{name}” outside its range", rows[outside], "Counted as missing.", "range", name
     )
     return outside
@@ -62,7 +62,7 @@ def note_skew(name: str, values: Floats, audit: Audit) -> None:
         skewness, logged = _skewness(sample), _skewness(np.log(sample))
         if skewness > 1.5 and abs(logged) < skewness / 2:
             rule = f"Analysed as it is. Its skewness is {skewness:.1f}, and {logged:.1f} after taking logs."
-            audit.findings += finding(
+            audit.issues += data_issue(
                 f"“{name}” is skewed and may want a log",
                 np.empty(0, np.int64),
                 rule,
@@ -80,6 +80,6 @@ def note_rare_levels(name: str, covariate: Covariate, audit: Audit) -> None:
         rare = [f"{level} ({count})" for level, count in zip(covariate.levels, counts, strict=True) if 0 < count < 3]
         rule = "Kept as they are. If they are slips, correct them or merge the levels."
         title = f"Categories of “{name}” with only one or two people"
-        audit.findings += finding(
+        audit.issues += data_issue(
             title, np.empty(0, np.int64), rule, count=len(rare), warn=True, values=", ".join(rare[:8])
         )

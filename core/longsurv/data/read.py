@@ -3,14 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from longsurv.data.table import Table
-from longsurv.model.source import SUFFIXES, Content, Source, passing_through, read_bytes
-from longsurv.model.spec import FileSpec
+from longsurv.data.source import SUFFIXES, Content, Source, read_bytes
+from longsurv.data.spec import FileSpec
+from longsurv.data.table import RawTable
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def _read(name: str, content: Content, spec: FileSpec, head_only: bool) -> Table:
+def _read(name: str, content: Content, spec: FileSpec, head_only: bool) -> RawTable:
     suffix = Path(name).suffix.lower()
     if suffix in SUFFIXES["statistical"]:
         from longsurv.data.files import statistical
@@ -28,18 +28,11 @@ def _read(name: str, content: Content, spec: FileSpec, head_only: bool) -> Table
     return delimited.read(name, content, spec)
 
 
-def read_table(source: Source, spec: FileSpec) -> Table:
+def read_table(source: Source, spec: FileSpec) -> RawTable:
     return replace(_read(source.name, source.content, spec, head_only=False), digest=source.digest)
 
 
-def read_file(path: Path, spec: FileSpec) -> Table:
-    if not path.is_file():
-        return read_table(Source.open(path), spec)
-    with passing_through(path) as (content, digest):
-        return replace(_read(path.name, content, spec, head_only=False), digest=digest())
-
-
-def read_head(file: Path | Source, spec: FileSpec) -> Table:
+def read_head(file: Path | Source, spec: FileSpec) -> RawTable:
     """The first rows, in a time that does not depend on how many follow."""
     if isinstance(file, Source):
         return _read(file.name, file.content, spec, head_only=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from longsurv.data.audit import Audit
 from longsurv.data.cells.categories import categories
-from longsurv.data.table import Column, Table
-from longsurv.model.arrays import Ints
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.data.spec import DataSpec
+from longsurv.data.table import Column, RawTable
+from longsurv.support.arrays import Ints
+from longsurv.support.errors import InputError
 
 _TIME_IN_NAME = re.compile(r"((?:(?<![A-Za-z0-9])-)?\d+(?:\.\d+)?)")
 _BASELINE = re.compile(r"base(line)?|(?<![a-z])bl(?![a-z])", re.I)
@@ -25,7 +25,7 @@ class Wave:
     time: Column
 
 
-def _expand(table: Table, patterns: tuple[str, ...], option: str) -> list[str]:
+def _expand(table: RawTable, patterns: tuple[str, ...], option: str) -> list[str]:
     names = []
     for pattern in patterns:
         if "*" in pattern and table.find(pattern) is None:
@@ -47,7 +47,7 @@ def _times_in_names(names: list[str]) -> list[str]:
     raise InputError("The names of the marker columns do not each hold a time. Give their times.", "wide_times")
 
 
-def _wide(table: Table, spec: ImportSpec) -> list[Wave]:
+def _wide(table: RawTable, spec: DataSpec) -> list[Wave]:
     names = _expand(table, spec.wide, "wide")
     times = _expand(table, spec.wide_times, "wide_times") or _times_in_names(names)
     if len(times) != len(names):
@@ -62,7 +62,7 @@ def _wide(table: Table, spec: ImportSpec) -> list[Wave]:
     return waves
 
 
-def laboratory_test(table: Table, spec: ImportSpec, test: str) -> tuple[Column, Ints] | None:
+def laboratory_test(table: RawTable, spec: DataSpec, test: str) -> tuple[Column, Ints] | None:
     """One test's values and their positions, if the table is a dump that has it."""
     if spec.test_column is None or spec.marker is None:
         return None
@@ -73,7 +73,7 @@ def laboratory_test(table: Table, spec: ImportSpec, test: str) -> tuple[Column, 
     return replace(table.column(spec.marker, "marker").take(positions), label="", unit=""), positions
 
 
-def waves(table: Table, spec: ImportSpec, audit: Audit) -> list[Wave]:
+def waves(table: RawTable, spec: DataSpec, audit: Audit) -> list[Wave]:
     if spec.wide:
         return _wide(table, spec)
     assert spec.time is not None and spec.marker is not None

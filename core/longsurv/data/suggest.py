@@ -10,10 +10,10 @@ import pyarrow as pa
 from longsurv.data.cells import ids
 from longsurv.data.cells.categories import categories, kind_of
 from longsurv.data.cells.numbers import readings
-from longsurv.data.table import Table, unknown_column
-from longsurv.model.errors import InputError
-from longsurv.model.preview import ColumnPreview, Preview, ValueCount
-from longsurv.model.spec import BLANK
+from longsurv.data.preview import ColumnPreview, Preview, ValueCount
+from longsurv.data.spec import BLANK
+from longsurv.data.table import RawTable, unknown_column
+from longsurv.support.errors import InputError
 
 _SHOWN_ROWS = 100
 _MOST_STATUS_VALUES = 50
@@ -27,7 +27,7 @@ _NAMES = {
 }
 
 
-def preview(table: Table) -> Preview:
+def preview(table: RawTable) -> Preview:
     columns = tuple(
         ColumnPreview(
             name,
@@ -75,7 +75,7 @@ def _wide_stem(columns: Sequence[ColumnPreview]) -> list[str]:
 
 
 def suggest(visits: Preview, subjects: Preview | None = None) -> dict[str, object]:
-    """Options of `ImportSpec`, from the columns' names and from which of them vary within a person."""
+    """Options of `DataSpec`, from the columns' names and from which of them vary within a person."""
     person = _best(visits.columns, "id")
     assert person is not None
     others = [column for column in visits.columns if column is not person and column.kind != "empty"]
@@ -115,7 +115,7 @@ def suggest(visits: Preview, subjects: Preview | None = None) -> dict[str, objec
 
 
 def count_values(
-    tables: Sequence[Table], name: str, id_columns: Sequence[str], limited: bool
+    tables: Sequence[RawTable], name: str, id_columns: Sequence[str], limited: bool
 ) -> tuple[ValueCount, ...]:
     """Each value of a column with the people and rows that have it. Blank counts people who have no other value."""
     table = next((table for table in reversed(tables) if table.find(name)), None)

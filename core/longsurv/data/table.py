@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import Finding
-from longsurv.model.errors import InputError
+from longsurv.data.cohort import DataIssue
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import InputError
 
 UNCOMPUTED = "#UNCOMPUTED!"
 """Stands in a cell whose formula has no stored result."""
@@ -135,13 +135,13 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     name: str
     columns: dict[str, Column]
     rows: Ints
     """Each row's number in the file."""
     header_row: int | None = None
-    findings: tuple[Finding, ...] = ()
+    issues: tuple[DataIssue, ...] = ()
     sheets: tuple[str, ...] = ()
     sheet: str | None = None
     separator: str | None = None
@@ -159,12 +159,12 @@ class Table:
         column.check_computed()
         return column
 
-    def take(self, positions: Ints) -> "Table":
+    def take(self, positions: Ints) -> "RawTable":
         columns = {name: column.take(positions) for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[positions])
 
 
-def unknown_column(name: str, option: str, *tables: Table) -> InputError:
+def unknown_column(name: str, option: str, *tables: RawTable) -> InputError:
     names = [key for table in tables for key in table.columns]
     close = difflib.get_close_matches(name, names, 1)
     hint = f" Did you mean “{close[0]}”?" if close else ""

@@ -1,35 +1,30 @@
 """Covariates: their baseline values and histories, after the user's grouping, merging and filtering."""
 
 import operator
-import re
 from dataclasses import replace
 from itertools import compress, pairwise
 
 import numpy as np
 
-from longsurv.data.audit import Audit, finding
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.categories import Categories, kind_of, read_categories
+from longsurv.data.cohort import Covariate, Name, Series
 from longsurv.data.linked import Linked, Part
 from longsurv.data.plausibility import outside_range
 from longsurv.data.shapes import laboratory_test
+from longsurv.data.spec import CONDITION, DataSpec
 from longsurv.data.table import Column, folded
 from longsurv.kernels.visits import extremes, grouped, new_moment
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import NEAR_TIE, Covariate, Name, Series
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import InputError
+from longsurv.support.numbers import NEAR_TIE
 
 MOST_LEVELS = 100
-_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def name_of(key: str, column: Column, spec: ImportSpec) -> Name:
+def name_of(key: str, column: Column, spec: DataSpec) -> Name:
     return Name(key, spec.label.get(key) or column.label or key, spec.unit.get(key, column.unit))
-
-
-def filtered_column(condition: str) -> str | None:
-    return match[1] if (match := _CONDITION.fullmatch(condition)) else None
 
 
 def level_named(covariate: Covariate, text: str) -> int | None:
@@ -48,7 +43,7 @@ def time_order(person: Ints, time: Floats) -> Ints:
 
 
 class Variables:
-    def __init__(self, linked: Linked, visit_time: Floats, start: Floats, spec: ImportSpec, audit: Audit) -> None:
+    def __init__(self, linked: Linked, visit_time: Floats, start: Floats, spec: DataSpec, audit: Audit) -> None:
         self._linked, self._spec, self._audit = linked, spec, audit
         self._visit_time, self._start = visit_time, start
         self._orders: dict[tuple[int, bool], tuple[Ints, Floats, Floats]] = {}
@@ -81,7 +76,7 @@ class Variables:
             raise InputError(f"“{key}” holds dates, which cannot be a covariate. Use an age or a year.", "adjust")
         if key in spec.range:
             rule = "It has categories, and its range is not used."
-            self._audit.findings += finding(
+            self._audit.issues += data_issue(
                 f"A range for “{key}”", column.rows[:0], rule, "range", key, count=1, warn=True
             )
         found = read_categories(column, spec, self._audit)
@@ -103,7 +98,7 @@ class Variables:
             least, greatest = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
             rule = "The first in sorted order is used." if found else "The midpoint is used."
             rows = part.table.rows[order[starts[least < greatest]]]
-            self._audit.findings += finding(f"Two values of “{key}” at one time", rows, rule, warn=True)
+            self._audit.issues += data_issue(f"Two values of “{key}” at one time", rows, rule, warn=True)
             person, time, values = person[starts], time[starts], least if found else (least + greatest) / 2
         early = np.flatnonzero(time <= baseline_time[person])
         last = early[np.diff(person[early], append=-1) != 0]
@@ -153,7 +148,7 @@ class Variables:
 
     def satisfies(self, condition: str) -> Flags:
         """Nobody satisfies a condition on a value that they lack."""
-        if not (match := _CONDITION.fullmatch(condition)):
+        if not (match := CONDITION.fullmatch(condition)):
             raise InputError(f"“{condition}” is not a condition such as age>=50 or sex=f.", "filter")
         key, sign, wanted = match.groups()
         covariate, found = self._read(key, "filter", updated=False)

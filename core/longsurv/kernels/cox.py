@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from longsurv.kernels import kernel
-from longsurv.model.arrays import Flags, Floats, Ints
+from longsurv.support.arrays import Flags, Floats, Ints
 
 Columns = tuple[Floats, Floats, Ints]
 """A `Matrix`'s own columns, shared columns and persons. The first column is all ones."""
@@ -118,13 +118,13 @@ def event_terms(
     """The log-likelihood and what the derivatives need, from the event rows; a time's are offsets[t]:offsets[t + 1].
 
     Returns also `means` (per event, the risk set's mean of x times the root of its weight), `hazard` (per time, the
-    hazard increment times the mean of x, on that time's shift) and `spared` (the part of `hazard` that Efron's rule
-    does not charge to those who fail then).
+    hazard increment times the mean of x, on that time's shift) and `efron_correction` (the part of `hazard` that
+    Efron's rule does not charge to those who fail then).
     """
     count, width = sums.shape
     means = np.empty((len(eta), width))
     hazard = np.zeros((count, width))
-    spared = np.zeros((count, width))
+    efron_correction = np.zeros((count, width))
     failing = np.empty(width)
     loglik = 0.0
     for time in range(count):
@@ -145,8 +145,8 @@ def event_terms(
                 mean = (sums[time, j] - gone * failing[j]) / total
                 means[offsets[time] + rank, j] = mean * math.sqrt(mean_weight)
                 hazard[time, j] += mean * mean_weight / total
-                spared[time, j] += gone * mean * mean_weight / total
-    return loglik, means, hazard, spared
+                efron_correction[time, j] += gone * mean * mean_weight / total
+    return loglik, means, hazard, efron_correction
 
 
 @kernel
@@ -160,7 +160,7 @@ def add_exposures(
 
     Column 0 is the expected number of events.
     """
-    (eta, risk, weight, event, first, end), (bounds, hazard, spared, shift) = rows, times
+    (eta, risk, weight, event, first, end), (bounds, hazard, efron_correction, shift) = rows, times
     width = hazard.shape[1]
     before = np.zeros((len(shift), width))
     through = np.empty((len(shift), width))
@@ -186,7 +186,7 @@ def add_exposures(
         if event[row]:
             relative = weight[row] * math.exp(eta[row] - shift[high])
             for j in range(width):
-                exposure[place, j] -= relative * spared[high, j]
+                exposure[place, j] -= relative * efron_correction[high, j]
 
 
 @kernel

@@ -21,7 +21,7 @@ import numpy as np
 
 from longsurv.kernels import inlined, kernel
 from longsurv.kernels.arithmetic import exp, rough_log
-from longsurv.model.arrays import Floats
+from longsurv.support.arrays import Floats
 
 LEVEL, SLOPE, LOG_VARIANCE, U_U, I_U, S_U, I_0, S_0, S_1, EVENT_U, EVENT_0, EVENT_1 = range(12)
 MARKER_PARAMETERS, PARAMETERS = 9, 12

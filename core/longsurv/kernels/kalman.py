@@ -26,7 +26,7 @@ import numpy as np
 
 from longsurv.kernels import kernel, summing_kernel
 from longsurv.kernels.arithmetic import exp
-from longsurv.model.arrays import Floats, Ints
+from longsurv.support.arrays import Floats, Ints
 
 # The places of the parameters, in `theta` and among the scores.
 U_U, I_U, S_U, I_0, S_0, S_1, WANDER = range(7)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from longsurv.kernels import kernel
-from longsurv.model.arrays import Flags, Floats, Ints
-from longsurv.model.cohort import NEAR_TIE
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.numbers import NEAR_TIE
 
 
 @kernel

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from longsurv.data.audit import Audit, finding
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.dates import holds_dates
 from longsurv.data.cells.missing import MISSING_CATEGORIES
 from longsurv.data.cells.numbers import readings
+from longsurv.data.spec import ImportSpec
 from longsurv.data.table import Column, folded, tidy
-from longsurv.model.arrays import Ints
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.support.arrays import Ints
+from longsurv.support.errors import InputError
 
 _Key = tuple[int, float, str]
 _SAMPLE = 2000
@@ -78,7 +78,7 @@ def read_categories(column: Column, spec: ImportSpec, audit: Audit) -> Categorie
     absent = column.take(np.flatnonzero(found.codes < 0))
     worded = absent.rows[~absent.blank()]
     title = f"Cells of “{column.name}” that say they are missing"
-    audit.findings += finding(title, worded, "Counted as missing, not as a category.", "not_missing")
+    audit.issues += data_issue(title, worded, "Counted as missing, not as a category.", "not_missing")
     return found
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longsurv.data.cells.missing import MISSING_NUMBERS
+from longsurv.data.spec import ImportSpec
 from longsurv.data.table import Column, as_mask, folded
-from longsurv.model.arrays import Floats
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.support.arrays import Floats
+from longsurv.support.errors import InputError
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _STAMP = "(?is)^(?P<date>.*?)(?:[t\\s\u00a0,:]+(?P<clock>\\d\\d?:\\d\\d.*))?$"

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longsurv.data.audit import Audit, finding
+from longsurv.data.audit import Audit, data_issue
+from longsurv.data.spec import ImportSpec
 from longsurv.data.table import Column, as_mask, runs
-from longsurv.model.arrays import Ints
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
+from longsurv.support.arrays import Ints
+from longsurv.support.errors import InputError
 
 _JOIN = "\x1f"
 _NO_ID = ["", ".", "#N/A", "#REF!"]
@@ -73,7 +73,7 @@ def note_lookalikes(people: pa.Array, person: Ints, rows: Ints, spec: ImportSpec
     bare = plain.dictionary_encode().indices.to_numpy()
     alike = np.bincount(bare)[bare] > 1
     if alike.any():
-        audit.findings += finding(
+        audit.issues += data_issue(
             "IDs that differ only in letter case or leading zeros",
             rows[alike[person] & (person >= 0)],
             f"Kept as different people. If they are not, correct “{spec.id[0]}” in the file.",

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longsurv.data.audit import Audit, finding
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.missing import ERROR_CELLS, MISSING_NUMBERS
-from longsurv.data.table import Column, Table, as_mask, folded, runs
-from longsurv.model.arrays import Flags, Floats
-from longsurv.model.errors import InputError
-from longsurv.model.spec import ImportSpec
-from longsurv.model.threads import pool
+from longsurv.data.spec import ImportSpec
+from longsurv.data.table import Column, RawTable, as_mask, folded, runs
+from longsurv.support.arrays import Flags, Floats
+from longsurv.support.errors import InputError
+from longsurv.support.threads import pool
 
 _POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)(e[+-]?\d+)?$"
 _COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?$"
@@ -97,7 +97,7 @@ def _cast(text: pa.Array, mark: bytes | None) -> Floats | None:
 class NumberReader:
     """Reads the numbers of one table, which is also the evidence for its decimal mark."""
 
-    def __init__(self, table: Table, spec: ImportSpec, audit: Audit) -> None:
+    def __init__(self, table: RawTable, spec: ImportSpec, audit: Audit) -> None:
         self._table, self._spec, self._audit = table, spec, audit
         self._marks: set[str] | None = None
         self._started: dict[int, Future[Floats | None]] = {}
@@ -162,7 +162,7 @@ class NumberReader:
             values[unclear] = found.comma[unclear]
         errors = as_mask(pc.is_in(pc.utf8_lower(texts), pa.array(ERROR_CELLS, texts.type)))
         title = f"Error cells in “{column.name}”"
-        self._audit.findings += finding(title, column.rows[errors[codes]], "Counted as missing.", warn=True)
+        self._audit.issues += data_issue(title, column.rows[errors[codes]], "Counted as missing.", warn=True)
         if (limited := found.below | found.above).any():
             if self._spec.below_limit is None:
                 problem = column.complaint(limited[codes], "is beyond a detection limit")
@@ -173,7 +173,7 @@ class NumberReader:
             values[found.above] *= factor if math.isnan(factor) else 1
             rule = f"Those below use {words}." + " Those above use the limit." * bool(found.above.any() and factor > 0)
             title = f"Values of “{column.name}” beyond a detection limit"
-            self._audit.findings += finding(title, column.rows[limited[codes]], rule, "below_limit")
+            self._audit.issues += data_issue(title, column.rows[limited[codes]], rule, "below_limit")
         return values[codes]
 
     def read_typed(self, text: str, what: str) -> float:
@@ -206,7 +206,7 @@ class NumberReader:
             coded = np.isin(values, [readings(pa.array([code])).point[0] for code in self._spec.missing])
             values[coded] = np.nan
             title = f"Missing codes in “{column.name}”"
-            self._audit.findings += finding(title, column.rows[coded], "Counted as missing.", "missing")
+            self._audit.issues += data_issue(title, column.rows[coded], "Counted as missing.", "missing")
         if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _HUGE:
             problem = column.complaint(abs(values) > _HUGE, "is not a finite number")
             raise InputError(f"{problem} Correct it, or name it as a missing code.", "missing")

@@ -1,1 +1,1 @@
-"""One reader per family of formats; each gives a `Table`."""
+"""One reader per family of formats; each gives a `RawTable`."""

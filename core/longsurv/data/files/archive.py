@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from xml.etree.ElementTree import ParseError
 
-from longsurv.model.source import MOST_BYTES, too_large
+from longsurv.data.source import MOST_BYTES, too_large
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ParseError, NotImplementedError)
 """What reading a damaged archive can raise."""

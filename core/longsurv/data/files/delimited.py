@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from longsurv.data.files.layout import HEAD_ROWS, find_table
-from longsurv.data.table import Column, Table
-from longsurv.model.errors import InputError
-from longsurv.model.source import MOST_ROWS, Content, too_large
-from longsurv.model.spec import FileSpec
+from longsurv.data.source import MOST_ROWS, Content, too_large
+from longsurv.data.spec import FileSpec
+from longsurv.data.table import Column, RawTable
+from longsurv.support.errors import InputError
 
 HEAD_BYTES = 2**18
 _LONGEST_ROW = csv.field_size_limit() - 1
@@ -84,7 +84,7 @@ def _cut(
         raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
 
 
-def read(name: str, content: Content, spec: FileSpec) -> Table:
+def read(name: str, content: Content, spec: FileSpec) -> RawTable:
     lines, quoted, is_ascii = _survey(content)
     if lines > MOST_ROWS + HEAD_ROWS:
         raise too_large(name)
@@ -111,7 +111,7 @@ def read(name: str, content: Content, spec: FileSpec) -> Table:
 
 
 def _check_shape(
-    table: Table, grid: list[Column], ragged: dict[int, list[str]], separator: str, long_cells: bool
+    table: RawTable, grid: list[Column], ragged: dict[int, list[str]], separator: str, long_cells: bool
 ) -> None:
     """A stray separator moves cells into the wrong columns, and a stray quotation mark swallows rows."""
     named = len(ragged.get(table.header_row or 0) or grid)

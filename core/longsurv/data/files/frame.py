@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from longsurv.data.table import Column, Table, number_text
-from longsurv.model.arrays import Ints
-from longsurv.model.errors import InputError
-from longsurv.model.source import MOST_ROWS, too_large
+from longsurv.data.source import MOST_ROWS, too_large
+from longsurv.data.table import Column, RawTable, number_text
+from longsurv.support.arrays import Ints
+from longsurv.support.errors import InputError
 
 
 def spelled(cell: object) -> str:
@@ -32,7 +32,7 @@ def _column(name: str, cells: "pd.Series[Any]", rows: Ints) -> Column:
     return Column(name, rows, texts.take(np.where(codes < 0, len(levels), codes)))
 
 
-def from_frame(name: str, frame: pd.DataFrame, labels: Mapping[str, str | None] | None = None) -> Table:
+def from_frame(name: str, frame: pd.DataFrame, labels: Mapping[str, str | None] | None = None) -> RawTable:
     """Rows are numbered from 1."""
     if len(frame) > MOST_ROWS:
         raise too_large(name)
@@ -45,10 +45,10 @@ def from_frame(name: str, frame: pd.DataFrame, labels: Mapping[str, str | None] 
         str(key): replace(_column(str(key), cells, rows), label=(labels or {}).get(str(key)) or "")
         for key, cells in frame.items()
     }
-    return Table(name, columns, rows)
+    return RawTable(name, columns, rows)
 
 
-def read(name: str, frame: pd.DataFrame) -> Table:
+def read(name: str, frame: pd.DataFrame) -> RawTable:
     named_index = [level for level in frame.index.names if level is not None and level not in frame.columns]
     table = from_frame(name, frame.reset_index(named_index) if named_index else frame)
     digest = hashlib.sha256()

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from longsurv.data.audit import finding
+from longsurv.data.audit import data_issue
 from longsurv.data.cells.missing import MISSING_NUMBERS
-from longsurv.data.table import Column, Table, as_mask, folded, tidy
-from longsurv.model.arrays import Ints
-from longsurv.model.errors import InputError
+from longsurv.data.table import Column, RawTable, as_mask, folded, tidy
+from longsurv.support.arrays import Ints
+from longsurv.support.errors import InputError
 
 HEAD_ROWS = 200
 _FIGURE = re.compile(r"[<>≤≥=\s]*[-+−]?[.,]?\d[-+\d\s.,:/'eET%]*|\d\d?[- ]?[A-Za-z]{3}[- ]?\d{2,4}")
@@ -92,15 +92,15 @@ def _is_data(row: Cells) -> bool:
     return _figures(row) == _filled(row)
 
 
-def _without_header(name: str, grid: Sequence[Column], body: Ints) -> Table:
+def _without_header(name: str, grid: Sequence[Column], body: Ints) -> RawTable:
     columns = {
         title: replace(column.take(body), name=title)
         for column, title in zip(grid, _names([""] * len(grid)), strict=True)
     }
-    return Table(name, columns, grid[0].rows[body])
+    return RawTable(name, columns, grid[0].rows[body])
 
 
-def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Table:
+def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> RawTable:
     """`grid` holds every cell from the file's first row on."""
     rows = grid[0].rows if grid else np.empty(0, np.int64)
     used = ~grid[0].blank() if grid else np.zeros(0, bool)
@@ -139,10 +139,10 @@ def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Tab
         if cell or not part.blank().all():
             columns[title] = replace(part, name=title, unit=unit.strip("()[]"))
     used[body] = used[filled[at]] = False
-    around = finding(
+    around = data_issue(
         f"Rows around the table in {name}",
         rows[used],
         "Read as titles, units, notes or totals, and not as data.",
         "header_row",
     )
-    return Table(name, columns, rows[body], int(rows[filled[at]]), around)
+    return RawTable(name, columns, rows[body], int(rows[filled[at]]), around)

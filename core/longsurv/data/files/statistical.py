@@ -10,10 +10,10 @@ import pyreadstat
 
 from longsurv.data.files.frame import from_frame, spelled
 from longsurv.data.files.layout import HEAD_ROWS
-from longsurv.data.table import Table
-from longsurv.model.arrays import Floats
-from longsurv.model.errors import InputError
-from longsurv.model.source import MOST_BYTES, MOST_ROWS, too_large
+from longsurv.data.source import MOST_BYTES, MOST_ROWS, too_large
+from longsurv.data.table import RawTable
+from longsurv.support.arrays import Floats
+from longsurv.support.errors import InputError
 
 _READERS: dict[str, Any] = {
     ".sav": pyreadstat.read_sav,
@@ -52,7 +52,7 @@ def _dates(numbers: Floats, form: str, suffix: str) -> list[str] | None:
     return None
 
 
-def read(name: str, content: bytes, suffix: str, encoding: str | None, head_only: bool = False) -> Table:
+def read(name: str, content: bytes, suffix: str, encoding: str | None, head_only: bool = False) -> RawTable:
     def load(**options: object) -> Any:
         # The library's own conversion refuses a whole file for one date out of range.
         return _READERS[suffix](io.BytesIO(content), encoding=encoding, disable_datetime_conversion=True, **options)

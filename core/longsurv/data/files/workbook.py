@@ -15,10 +15,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from longsurv.data.files import archive, xlsx
 from longsurv.data.files.layout import HEAD_ROWS, find_table
-from longsurv.data.table import Column, Table, folded
-from longsurv.model.arrays import Ints
-from longsurv.model.errors import InputError
-from longsurv.model.spec import FileSpec
+from longsurv.data.spec import FileSpec
+from longsurv.data.table import Column, RawTable, folded
+from longsurv.support.arrays import Ints
+from longsurv.support.errors import InputError
 
 Rows = Sequence[Sequence[Any]]
 _SMALL = 2**20
@@ -41,8 +41,8 @@ def _column(cells: Sequence[Any], rows: Ints) -> Column:
     return Column("", rows, pa.array(text, pa.large_string()), typed)
 
 
-def _table(name: str, sheets: tuple[str, ...], rows_of: Callable[[str], Rows], spec: FileSpec) -> Table:
-    def read_sheet(sheet: str) -> Table:
+def _table(name: str, sheets: tuple[str, ...], rows_of: Callable[[str], Rows], spec: FileSpec) -> RawTable:
+    def read_sheet(sheet: str) -> RawTable:
         cells = rows_of(sheet)
         rows = np.arange(1, len(cells) + 1)
         grid = [_column(column, rows) for column in zip_longest(*cells)]
@@ -68,7 +68,7 @@ def _table(name: str, sheets: tuple[str, ...], rows_of: Callable[[str], Rows], s
     return tables[0]
 
 
-def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> Table:
+def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> RawTable:
     try:
         package = archive.open_zip(name, content) if content.startswith(b"PK") else None
         is_xlsx = package is not None and "xl/workbook.xml" in package.namelist()
@@ -100,7 +100,7 @@ def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> 
         ) from None
 
 
-def _stream_head(name: str, content: bytes, spec: FileSpec) -> Table:
+def _stream_head(name: str, content: bytes, spec: FileSpec) -> RawTable:
     """calamine loads a whole sheet, which is too slow for a preview of a large one."""
     import openpyxl
 

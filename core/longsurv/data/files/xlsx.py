@@ -5,7 +5,7 @@ import zipfile
 from xml.etree import ElementTree
 
 from longsurv.data.table import UNCOMPUTED
-from longsurv.model.errors import InputError
+from longsurv.support.errors import InputError
 
 _MOST_CELLS = 400_000_000
 _ADDRESS = re.compile(rb'\br="([A-Z]+)(\d+)"')

@@ -1,0 +1,72 @@
+"""longsurv analyses"""
+
+import argparse
+from pathlib import Path
+
+from longsurv import api
+from longsurv.cli.flags import add_options, given_values
+from longsurv.data.spec import OutcomeSpec, SampleSpec
+from longsurv.project.types import Project
+from longsurv.report.blocks import Report, Row, Table
+from longsurv.support.errors import InputError
+
+_ACTIONS = {
+    "duplicate": "Add a copy of this analysis, with any changes that are given.",
+    "change": "Change this analysis’s name, marker, outcome, people or clock.",
+    "delete": "Delete this analysis and its results.",
+}
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("project", type=Path, help="A .longsurv file. With no flag, its analyses are listed.")
+    actions = parser.add_mutually_exclusive_group()
+    for action, words in _ACTIONS.items():
+        actions.add_argument(f"--{action}", metavar="ANALYSIS", help=f"{words} Give its name or number.")
+    parser.add_argument("--name", metavar="TEXT", help="Its new name.")
+    parser.add_argument("--outcome", metavar="NAME", help="One of the project’s outcomes; or define one with --event.")
+    parser.add_argument("--no-log", action="store_true", help="Do not take the log of the marker.")
+    add_options(parser, "sample", SampleSpec)
+
+
+def _changed(project: Project, arguments: argparse.Namespace) -> Project:
+    values, spec = given_values(arguments, SampleSpec), project.spec
+    if arguments.no_log:
+        values["log_marker"] = False
+    if arguments.outcome:
+        if (outcome := project.all_outcomes.get(arguments.outcome)) is None:
+            raise InputError(f"The project’s outcomes are: {', '.join(project.all_outcomes)}.", "outcome")
+        values = dict(outcome) | values
+    elif {"event", "event_value"} & set(values):
+        # Another event has neither the old one's name nor its competing event.
+        optional = {name: own.default for name, own in OutcomeSpec.model_fields.items() if not own.is_required()}
+        values = optional | values
+    if values and (spec is None or not project.study.uses_data):
+        raise InputError("This analysis does not use the project’s data, so it has no sample to change.")
+    if spec and values:
+        project = project.with_spec(spec.changed(**values))
+        api.overview(project)
+    return project if arguments.name is None else project.renaming(arguments.name)
+
+
+def _edited(project: Project, arguments: argparse.Namespace) -> Project:
+    project = project.selecting(project.named(arguments.delete or arguments.duplicate or arguments.change).id)
+    if arguments.delete:
+        return project.deleting()
+    return _changed(project.duplicating() if arguments.duplicate else project, arguments)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    has_changes = given_values(arguments, SampleSpec) or arguments.outcome or arguments.no_log or arguments.name
+    if has_changes and not (arguments.change or arguments.duplicate):
+        raise InputError("Say which analysis to change, with --change or --duplicate.")
+    if any(getattr(arguments, action) for action in _ACTIONS):
+        project = api.update_project(arguments.project, lambda saved: _edited(saved, arguments))
+    else:
+        project = api.open_project(arguments.project)
+    rows = tuple(
+        Row((str(number), title, study.description, "to be run" if project.staleness(study) else "current"))
+        for number, (study, title) in enumerate(zip(project.studies, project.titles.values(), strict=True), 1)
+    )
+    table = Table(f"The analyses of {project.name}", ("No.", "Name", "Of", "Results"), rows, text_columns=4)
+    print(api.as_text(Report.of({"Analyses": [table]})))
+    return 0

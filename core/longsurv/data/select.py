@@ -1,0 +1,207 @@
+"""Takes one analysis's cohort from a dataset. This is the one place where the sample's rules leave rows out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from longsurv.data.audit import Audit, data_issue
+from longsurv.data.cohort import Cohort, Grouping, Series
+from longsurv.data.dataset import Dataset, Measurements
+from longsurv.data.idle import idle_settings, never_updated
+from longsurv.data.outcomes import Outcomes, no_outcomes
+from longsurv.data.plausibility import note_rare_levels, note_skew
+from longsurv.data.sieve import Sieve
+from longsurv.data.spec import DataSpec
+from longsurv.data.variables import standardised, time_order
+from longsurv.kernels.visits import new_moment
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import InputError
+from longsurv.support.numbers import NEAR_TIE
+from longsurv.support.threads import in_threads
+
+Purpose = Literal["fit", "window", "predict"]
+"""An exposure window does its own screening, and people who are predicted for have no outcome yet."""
+
+_LONGEST_LIFE = 125
+
+
+def _one_per_time(
+    person: Ints, time: Floats, value: Floats, rows: Ints, rule: str, audit: Audit
+) -> tuple[Ints, Floats, Floats]:
+    new = new_moment(person, time)
+    if new.all():
+        return person, time, value
+    starts = np.flatnonzero(new)
+    sizes = np.diff(starts, append=len(new))
+    words = "Averaged into one visit." if rule == "average" else f"The {rule} in the file is kept."
+    title = "Further measurements at the same time"
+    audit.issues += data_issue(title, rows[np.repeat(sizes > 1, sizes)], words, "duplicates", count=int((~new).sum()))
+    audit.step(title, 0, int((~new).sum()))
+    kept = {
+        "average": np.add.reduceat(value, starts) / sizes,
+        "first": value[starts],
+        "last": value[starts + sizes - 1],
+    }
+    return person[starts], time[starts], kept[rule]
+
+
+def _drop_unusable_visits(
+    sieve: Sieve, marker: Measurements, time: Floats, exit: Floats, spec: DataSpec, purpose: Purpose
+) -> None:
+    def anyone(measurements: Flags) -> Flags:
+        return np.bincount(marker.person[measurements], minlength=len(exit)) > 0
+
+    sieve.drop_rows(np.isnan(marker.value), "No marker value")
+    sieve.drop_rows(np.isnan(time), "No visit time")
+    sieve.drop_rows(marker.is_implausible, "Marker outside its range", card=False)
+    margin, remaining = NEAR_TIE * max(1.0, float(exit[sieve.people].mean())), exit[marker.person] - time
+    if spec.after_exit == "exclude":
+        sieve.drop_people(
+            anyone(sieve.measurements & (remaining < -margin)), "Measured after exit", option="after_exit"
+        )
+    if purpose != "window":
+        sieve.drop_rows(remaining <= margin, "Visits at or after exit", option="after_exit")
+    sieve.drop_people(~anyone(sieve.measurements), "No usable visit")
+
+
+def _drop_unknown_outcomes(sieve: Sieve, outcomes: Outcomes) -> None:
+    sieve.drop_people(outcomes.disputed, "Outcome differs between rows", card=False)
+    sieve.drop_people(np.isnan(outcomes.exit), "No exit time")
+    sieve.drop_people(np.isnan(outcomes.status), "No status", card=False)
+
+
+def _visits(sieve: Sieve, marker: Measurements, time: Floats, spec: DataSpec, audit: Audit) -> Series:
+    """Returns the measurements that are still in, in order, on the scale of the analysis, and one for each time."""
+    person, value, rows = marker.person, marker.value, marker.rows
+    order = time_order(person, np.where(sieve.measurements, time, np.nan))
+    if spec.log_marker and (bad := sieve.measurements & (value <= 0)).any():
+        raise InputError(
+            f"Column “{spec.marker_name}”, row {rows[bad][0]}: {value[bad][0]:g} has no logarithm "
+            f"({bad.sum():,} such values in all). Correct them, set a range, or do without the log.",
+            "range",
+        )
+    if len(order) < len(value) or (order[1:] < order[:-1]).any():
+        columns: list[Any] = [person, time, value, rows]
+        person, time, value, rows = in_threads(lambda column: column.take(order), columns)
+    if spec.log_marker:
+        value = np.log(value)
+    else:
+        note_skew(spec.marker_name, value, audit)
+    person, time, value = _one_per_time(person, time, value, rows, spec.duplicates, audit)
+    return Series.of((sieve.people.cumsum() - 1)[person], time, value, int(sieve.people.sum()))
+
+
+def _note_long_follow_up(exit: Floats, spec: DataSpec, audit: Audit) -> None:
+    audit.issues += data_issue(
+        f"{'Ages' if spec.age_scale else 'Follow-up'} of more than {_LONGEST_LIFE} years",
+        np.empty(0, np.int64),
+        f"Kept as it is. Check {'the column of age and ' if spec.age_scale else ''}the time unit.",
+        "time_unit",
+        count=int((exit > _LONGEST_LIFE).sum()),
+        warn=True,
+    )
+
+
+def _select(
+    dataset: Dataset, spec: DataSpec, keys: Sequence[str], updated: Collection[str], purpose: Purpose
+) -> Cohort:
+    dataset.check_names(spec, keys)
+    audit, people, has_outcome = Audit(), len(dataset.linked), purpose != "predict"
+    audit.add(dataset.about_people)
+    time = dataset.visit_times(spec, has_outcome, audit)
+    marker, start = dataset.measurements(spec, audit), dataset.entries(spec, audit)
+    outcomes = dataset.outcomes(spec, audit) if has_outcome else no_outcomes(people, time, start)
+    variables = {
+        key: dataset.covariate(spec, key, key in updated, key not in keys, has_outcome, audit)
+        for key in dict.fromkeys((*keys, *spec.structure))
+    }
+    if has_outcome:
+        audit.issues += idle_settings(dataset.tables, spec, keys)
+
+    sieve = Sieve(people, marker.person, marker.rows, audit)
+    sieve.drop_people(dataset.linked.unlisted, "Not in the subjects table", card=False)
+    for condition in spec.filter:
+        sieve.drop_people(
+            ~dataset.meeting(spec, condition, has_outcome, audit),
+            f"Not meeting the filter {condition}",
+            option="filter",
+        )
+    _drop_unknown_outcomes(sieve, outcomes)
+    age = dataset.ages(spec, spec.age_scale, has_outcome, audit) if spec.age_scale else np.zeros(people)
+    sieve.drop_people(np.isnan(start + age), "No entry time or age")
+    if purpose != "window":
+        reason = f"No follow-up: exit at or before {'entry' if spec.entry else 'time 0'}"
+        sieve.drop_people(outcomes.exit <= start + NEAR_TIE, reason)
+    _drop_unusable_visits(sieve, marker, time, outcomes.exit, spec, purpose)
+    if purpose != "window":
+        sieve.drop_incomplete({key: variables[key] for key in keys})
+        for key in spec.structure:
+            sieve.drop_people(np.isnan(variables[key].baseline), f"No value of {key}")
+
+    visits, kept = _visits(sieve, marker, time, spec, audit), np.flatnonzero(sieve.people)
+    variables = {key: variable.take(kept) for key, variable in variables.items()}
+    if has_outcome:
+        _note_long_follow_up((outcomes.exit + age)[kept], spec, audit)
+    for key in keys:
+        note_rare_levels(key, variables[key], audit)
+    variables = {key: standardised(own) if key in spec.standardise else own for key, own in variables.items()}
+    cohort = Cohort(
+        ids=dataset.linked.ids[kept],
+        exit=outcomes.exit[kept],
+        status=outcomes.status[kept].astype(np.int64),
+        visits=visits,
+        marker=marker.name,
+        resolution=marker.resolution.result(),
+        log_marker=spec.log_marker,
+        outcome=outcomes.name,
+        covariates=variables,
+        flow=tuple(audit.flow),
+        issues=tuple(sorted(dict.fromkeys(audit.issues), key=lambda card: card.level != "warning")),
+        inputs=dataset.inputs,
+        start=start[kept] if spec.entry or spec.age_scale else None,
+        by_age=spec.age_scale is not None,
+    )
+    return cohort if cohort.start is None else cohort.shifted(age[kept])
+
+
+def with_groupings(cohort: Cohort, spec: DataSpec) -> Cohort:
+    """Returns the cohort with its strata and clusters, from their columns among its covariates."""
+    clusters = Grouping.of((spec.cluster,) if spec.cluster else (), cohort.covariates)
+    return replace(cohort, strata=Grouping.of(spec.strata, cohort.covariates), clusters=clusters)
+
+
+def select(
+    dataset: Dataset,
+    spec: DataSpec,
+    covariates: Sequence[str] = (),
+    updated: Sequence[str] = (),
+    ages: Sequence[str] = (),
+) -> Cohort:
+    """Returns the people who can be analysed with these covariates.
+
+    The `updated` covariates keep their whole history, and the `ages` must be numbers of years.
+    """
+    cohort = with_groupings(_select(dataset, spec, covariates, updated, "fit"), spec)
+    for key in ages:
+        if cohort.covariates[key].levels or key in spec.standardise:
+            raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")
+    issues = (*never_updated(cohort, updated), *cohort.issues)
+    return replace(cohort, covariates={key: cohort.covariates[key] for key in covariates}, issues=issues)
+
+
+def select_for_window(dataset: Dataset, spec: DataSpec, covariates: Sequence[str]) -> Cohort:
+    """Returns everyone whom an exposure window might take, with times that count from each person's entry.
+
+    Visits after exit and missing covariates are still there, and the strata and the cluster are among the covariates.
+    """
+    cohort = _select(dataset, spec, covariates, (*covariates, *spec.structure), "window")
+    if cohort.start is None:
+        return cohort
+    return replace(cohort.shifted(-cohort.start), start=None, origin=0.0, clock=cohort.start)
+
+
+def select_for_prediction(dataset: Dataset, spec: DataSpec, covariates: Sequence[str]) -> Cohort:
+    """Returns people who have no outcome yet. Their exit is a stand-in."""
+    return _select(dataset, spec, covariates, (), "predict")

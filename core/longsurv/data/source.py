@@ -1,0 +1,59 @@
+"""An input file, held whole so that results never depend on what later happens to it on disk."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import BufferedReader
+from pathlib import Path
+from typing import Self
+
+from longsurv.support.errors import InputError
+
+Content = bytes | memoryview
+MOST_ROWS = 25_000_000
+MOST_BYTES = 4 * 2**30
+_BLOCK = 2**22
+SUFFIXES = {
+    "text": (".csv", ".tsv", ".txt", ".tab", ".dat"),
+    "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "statistical": (".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"),
+}
+
+
+def too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} is past the limit of {MOST_ROWS:,} rows or {MOST_BYTES // 2**30} GB of data. "
+        "Save a copy with only the rows and columns that the analysis needs."
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BufferedReader]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise too_large(path.name)
+        with path.open("rb") as file:
+            yield file
+    except OSError as failure:
+        raise InputError(f"{path} could not be opened: {failure.strerror}.") from None
+
+
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    with _opened(path) as file:
+        return file.read(most)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    digest: str
+    content: bytes = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> Self:
+        return cls(name, hashlib.sha256(content).hexdigest(), content)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        return cls.of(path.name, read_bytes(path))

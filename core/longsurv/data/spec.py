@@ -1,0 +1,250 @@
+"""How files are read, which is shared by a project's analyses; and what one analysis selects from them."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, PositiveInt, model_validator
+
+from longsurv.support.errors import InputError
+from longsurv.support.options import Names, Numbers, Options, as_text, option
+
+TimeUnit = Literal["days", "weeks", "months", "years"]
+FIRST_VISIT = "first-visit"
+BLANK = "(blank)"
+BY_COLUMN = ("range", "categorical", "numeric", "reference", "group", "merge", "standardise", "label", "unit")
+"""The options that say something of particular columns."""
+CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
+
+
+def filtered_column(condition: str) -> str | None:
+    return match[1] if (match := CONDITION.fullmatch(condition)) else None
+
+
+def wide_name(columns: str) -> str:
+    """Returns what a marker with a column for each visit goes by, such as sbp for sbp_*."""
+    return columns.partition(",")[0].replace("*", "").strip("_-. ")
+
+
+def _bounds(value: object) -> object:
+    return [part.strip() or None for part in value.split(":")] if isinstance(value, str) else value
+
+
+Bounds = Annotated[tuple[float | None, float | None], BeforeValidator(_bounds)]
+
+
+class FileSpec(Options):
+    """How files become tables."""
+
+    sheet: str | None = option(None, "Sheet", "The workbook's sheet. By default, the first that holds a table.")
+    header_row: PositiveInt | None = option(None, "Header row", "The row of column names. By default it is found.")
+    separator: Literal["comma", "semicolon", "tab", "bar", "space"] | None = option(
+        None, "Separator", "What divides the cells of a text file. By default it is found."
+    )
+    encoding: str | None = option(None, "Encoding", "A text file's encoding, if not Unicode or Western European.")
+    subjects_sheet: str | None = option(None, "Subjects sheet", "The sheet with one row per person.")
+    subjects_header_row: PositiveInt | None = option(None, "Subjects header row", "That table's row of column names.")
+
+
+class ImportSpec(FileSpec):
+    """How the tables are read, and how their columns are coded. It leaves nobody out."""
+
+    id: Names = option(..., "Person ID", "The column that identifies a person, or several that do so together.")
+    time: str | None = option(None, "Visit time", "The column with each measurement's time or date.")
+    time_unit: TimeUnit | None = option(None, "Time unit", "The unit of times that are numbers.")
+    followup_unit: TimeUnit | None = option(None, "Exit time unit", "If it is not the unit of the visit times.")
+    origin: str | None = option(
+        None, "Time zero", f"The column with the start of each person's follow-up, or {FIRST_VISIT}."
+    )
+    subjects_id: Names = option((), "ID in the subjects table", "Its ID columns, if they have other names.")
+    test_column: str | None = option(None, "Test name", "In a laboratory dump, the column that names the test.")
+    start_stop: bool = option(False, "Start-stop rows", "Each row runs from its visit time to its exit time.")
+
+    decimal: Literal["point", "comma"] | None = option(None, "Decimal mark", "Settles numbers such as 1,234.")
+    date_order: Literal["day-first", "month-first"] | None = option(
+        None, "Date order", "Settles dates such as 03/04/2020."
+    )
+    missing: Names = option((), "Missing codes", "Further values that mean missing, such as -99.")
+    not_missing: Names = option((), "Not missing", "Categories such as NA that are real values.")
+    below_limit: Literal["limit", "half", "root-two", "missing"] | None = option(
+        None, "Values such as <0.5", "Use the limit, half of it, the limit over root two, or nothing."
+    )
+    blank_ids: Literal["fill-down", "exclude"] | None = option(
+        None, "Rows without an ID", "Give them the ID above, or leave them out."
+    )
+    blank_status: Literal["censored", "exclude"] | None = option(
+        None, "Blank status", "Count people with an exit time and no status as censored, or leave them out."
+    )
+    disagreeing: Literal["first-event", "exclude"] | None = option(
+        None, "Outcomes that disagree", "Take a person's first event, or else their last exit; or leave them out."
+    )
+    duplicates: Literal["average", "first", "last"] = option(
+        "average", "Measurements at one time", "Average them, or keep the first or last in the file."
+    )
+    after_exit: Literal["drop-visits", "exclude"] = option(
+        "drop-visits", "Visits after exit", "Leave out those visits, or the people who have them."
+    )
+
+    range: dict[str, Bounds] = option({}, "Plausible range", "COLUMN=LOW:HIGH. Values outside become missing.")
+    categorical: Names = option((), "Categorical", "Columns whose numbers are categories.")
+    numeric: Names = option((), "Numeric", "Columns whose labelled codes are quantities.")
+    reference: dict[str, str] = option({}, "Reference level", "COLUMN=LEVEL. By default, the first in sorted order.")
+    group: dict[str, Numbers] = option({}, "Group at", "COLUMN=CUT,CUT. Turns a number into categories.")
+    merge: dict[str, Names] = option({}, "Merge levels", "COLUMN=A|B,C|D. Joins categories.")
+    standardise: Names = option((), "Standardise", "Covariates to express in standard deviations.")
+    label: dict[str, str] = option({}, "Label", "COLUMN=TEXT. The name shown in tables and figures.")
+    unit: dict[str, str] = option({}, "Unit", "COLUMN=TEXT. The unit shown in tables and figures.")
+
+    @model_validator(mode="after")
+    def _can_be_read(self) -> Self:
+        if not self.id:
+            raise InputError("Say which column identifies a person.", "id")
+        for name, (low, high) in self.range.items():
+            if low is not None and high is not None and low > high:
+                raise InputError(f"The range of “{name}” ends before it starts.", "range")
+        return self
+
+    @property
+    def files(self) -> FileSpec:
+        return self.part(FileSpec)
+
+    def coding_of(self, columns: Collection[str]) -> dict[str, Any]:
+        """Returns each of the options `BY_COLUMN`, with only what it says of these columns."""
+        found: dict[str, Any] = {}
+        for name in BY_COLUMN:
+            own = getattr(self, name)
+            kept = [column for column in own if column in columns]
+            found[name] = {column: own[column] for column in kept} if isinstance(own, dict) else tuple(kept)
+        return found
+
+
+class OutcomeSpec(Options):
+    """How follow-up ends."""
+
+    event: str = option(..., "Status", "Whether follow-up ended in the event.")
+    event_value: Names = option(..., "Event values", "The status values that are the event.")
+    followup: str = option(..., "Exit time", "The time or date of the event, or else of last contact.")
+    outcome_name: str | None = option(None, "Name of the event", "What tables and figures call it, such as stroke.")
+    competing_value: Names = option((), "Competing values", "The status values that are competing events.")
+    competing_event: str | None = option(None, "Competing status", "A second status column, for the competing values.")
+    competing_followup: str | None = option(None, "Competing exit time", "The exit time that goes with it.")
+
+    @model_validator(mode="after")
+    def _is_an_outcome(self) -> Self:
+        if not self.event_value:
+            raise InputError("Say which status value is the event.", "event_value")
+        if (self.competing_event is None) != (self.competing_followup is None):
+            raise InputError(
+                "A competing event in its own columns needs a status and an exit time.", "competing_followup"
+            )
+        if self.competing_event and not self.competing_value:
+            raise InputError(f"Say which value of “{self.competing_event}” is the competing event.", "competing_value")
+        return self
+
+    def __str__(self) -> str:
+        competing = f"; competing {self.competing_event or self.event}:{','.join(self.competing_value)}"
+        return f"{self.event}:{','.join(self.event_value)}:{self.followup}" + (
+            competing if self.competing_value else ""
+        )
+
+    @property
+    def outcome(self) -> "OutcomeSpec":
+        return self.part(OutcomeSpec)
+
+    @property
+    def outcome_title(self) -> str:
+        """The event's name, as far as that can be told without the data."""
+        if self.outcome_name:
+            return self.outcome_name
+        return self.event if self.event_value == ("1",) else f"{self.event} = {' or '.join(self.event_value)}"
+
+
+class SampleSpec(OutcomeSpec):
+    """The marker, the outcome, the clock and the people of one analysis."""
+
+    marker: str | None = option(None, "Marker", "The repeated measurement, such as blood pressure.")
+    test: str | None = option(None, "Test to analyse", "The test that is the marker; others can be covariates.")
+    wide: Names = option((), "Marker columns", "A wide table's column for each visit; * matches any text.")
+    wide_times: Names = option(
+        (), "Their times", "The time column, or the time, of each. By default, the number in the column's name."
+    )
+    log_marker: bool = option(
+        False, "Take the log of the marker", "Analyse its natural logarithm, which suits a skewed marker."
+    )
+    entry: str | None = option(
+        None, "Entry time", "If people came under observation after time zero, the column that says when."
+    )
+    age_scale: str | None = option(
+        None, "Age as the clock", "To compare people of the same age: the column of age at time zero, in years."
+    )
+    filter: Names = option((), "Keep people with", "Conditions on baseline values, such as age>=50 or stage=3|4.")
+    strata: Names = option((), "Strata", "Each combination of these, such as centres, has its own baseline hazard.")
+    cluster: str | None = option(None, "Cluster", "People who share this, such as two eyes, get robust errors.")
+
+    @model_validator(mode="after")
+    def _has_a_marker(self) -> Self:
+        if not self.wide and self.marker is None:
+            raise InputError("Say which column holds the marker.", "marker")
+        return self
+
+    @property
+    def marker_name(self) -> str:
+        """What the marker goes by in `label`, `unit` and `range`."""
+        return self.test or self.marker or "marker"
+
+    @property
+    def marker_choice(self) -> str:
+        """The text with which `with_marker` would choose this marker."""
+        return as_text(self.wide) if self.wide else self.marker_name
+
+    def with_marker(self, choice: str) -> Self:
+        """Returns the sample with another column, another laboratory test, or other columns of a wide table."""
+        if choice == self.marker_choice:
+            return self
+        if self.wide:
+            return self.changed(wide=choice, marker=wide_name(choice))
+        return self.changed(test=choice) if self.test else self.changed(marker=choice)
+
+    @property
+    def structure(self) -> tuple[str, ...]:
+        """The columns of the strata and of the cluster."""
+        return (*self.strata, self.cluster) if self.cluster else self.strata
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns whose coding can change this sample."""
+        named = {self.marker_name, self.event, self.age_scale, *self.structure, *map(filtered_column, self.filter)}
+        return {name for name in named if name}
+
+
+class DataSpec(SampleSpec, ImportSpec):
+    """All that leads from the files to one analysis's cohort. These are the data flags of the command line."""
+
+    @classmethod
+    def joining(cls, reading: ImportSpec, sample: SampleSpec) -> Self:
+        return cls.of(**dict(reading), **dict(sample))
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not self.wide and self.time is None:
+            raise InputError("Say which column holds the time of each visit.", "time")
+        if (self.test is None) != (self.test_column is None):
+            raise InputError("A laboratory dump needs both the column of test names and the test.", "test")
+        if not self.wide and self.marker in (self.time, self.event, *self.id):
+            raise InputError(f"“{self.marker}” has been given two roles. Choose another column.", "marker")
+        return self
+
+    @property
+    def reading(self) -> ImportSpec:
+        labels = {column: text for column, text in self.label.items() if column != self.event}
+        return self.part(ImportSpec).changed(label=labels)
+
+    @property
+    def sample(self) -> SampleSpec:
+        """A label on the status column names this outcome, and no other outcome from that column."""
+        return self.part(SampleSpec).changed(outcome_name=self.outcome_name or self.label.get(self.event))
+
+    @property
+    def without_words(self) -> Self:
+        """The same without labels, units and names, which change no number."""
+        return self.changed(label={}, unit={}, outcome_name=None)

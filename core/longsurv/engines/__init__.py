@@ -1,1 +1,0 @@
-"""Numerical fitting on plain arrays. Nothing here knows of cohorts, labels or messages."""

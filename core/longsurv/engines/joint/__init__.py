@@ -1,1 +1,0 @@
-"""The joint model of a marker and an event, by maximum likelihood."""

@@ -1,1 +1,0 @@
-"""Renders a report to files and to the terminal."""

@@ -1,0 +1,1 @@
+"""Warming up an installation, and testing it."""

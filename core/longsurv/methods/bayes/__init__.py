@@ -1,0 +1,1 @@
+"""The Bayesian methods, which are sampled with Stan."""

@@ -1,0 +1,58 @@
+"""Ngwa's methods, which relate the event to the marker's latest value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from longsurv.data.cohort import Cohort
+from longsurv.data.intervals import Intervals, from_times, from_visits, grid, places_among
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.base import Estimator, Link, Rows
+from longsurv.methods.design import design
+from longsurv.methods.fit import Message, Summaries
+from longsurv.methods.regression import from_rows
+from longsurv.support.arrays import Flags
+
+_OWN_VISITS = Message(
+    "Intervals run from visit to visit. If high values are recalled sooner, pooled logistic regression then finds "
+    "effects that are not there; a fixed interval avoids this.",
+    "warning",
+)
+
+
+def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, ageing: bool = False, timed: bool = False) -> Rows:
+    current = cohort.visits.value[spans.visit]
+    columns = {"current": current, "time": spans.start} if timed else {"current": current}
+    matrix = design(cohort, analysis.adjust, spans.person, columns, spans.start, analysis.age if ageing else ())
+    first = np.diff(spans.person, prepend=-1) != 0
+    summaries = Summaries(spans.person[first], current[first, None], "first value in follow-up")
+    return Rows(spans.person, spans.start, spans.stop, spans.event, matrix, summaries)
+
+
+def _off_grid(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
+    if not isinstance(analysis.interval, float):
+        return {}
+    _, counts = places_among(cohort, grid(cohort, analysis.interval), cohort.entry)
+    return {"No value by the start of any interval": counts == 0}
+
+
+def pooled(link: Link, adjusted: bool) -> Estimator:
+    def build(cohort: Cohort, analysis: Analysis) -> Rows:
+        if isinstance(analysis.interval, float):
+            spans = from_times(cohort, grid(cohort, analysis.interval), cohort.entry)
+        else:
+            spans = from_visits(cohort)
+        rows = _rows(cohort, analysis, spans, ageing=True, timed=adjusted and link == "logistic")
+        return replace(
+            rows,
+            start=np.zeros(len(spans.start)),
+            stop=spans.stop - spans.start,
+            strata=spans.number if adjusted else None,
+            link=link,
+            messages=(_OWN_VISITS,) if link == "logistic" and analysis.interval == "visits" else (),
+        )
+
+    return from_rows(build, _off_grid)
+
+
+TIME_DEPENDENT = from_rows(lambda cohort, analysis: _rows(cohort, analysis, from_visits(cohort)))

@@ -1,8 +1,0 @@
-"""Words that messages and reports share."""
-
-from collections.abc import Sequence
-
-
-def listing(items: Sequence[str]) -> str:
-    """Returns the items as "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,1 @@
+"""A project: its data, its analyses, and its file."""

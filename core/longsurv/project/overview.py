@@ -1,0 +1,65 @@
+"""What the window shows of the data, and the columns that it offers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from longsurv.data.cohort import DataIssue
+from longsurv.data.preview import ColumnPreview
+from longsurv.data.spec import DataSpec
+from longsurv.report.blocks import Figure, Table
+
+
+@dataclass(frozen=True)
+class Overview:
+    people: int
+    events: int
+    person_years: float
+    issues: tuple[DataIssue, ...]
+    flow: Table
+    visits: Figure
+    defaults: dict[str, str]
+    """The settings that come from the data, by option."""
+    obstacles: dict[str, str]
+    """Why a method cannot run, by method."""
+    levels: dict[str, tuple[str, ...]]
+    """Of each categorical covariate."""
+    clock: str
+    """What the study's times are, in words."""
+
+
+def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object]) -> list[str]:
+    """The columns that have no role and could be adjusted for."""
+    taken = [
+        spec.get(role)
+        for role in (
+            "time",
+            "marker",
+            "followup",
+            "event",
+            "test_column",
+            "competing_followup",
+            "competing_event",
+            "entry",
+        )
+    ]
+    for role in ("id", "wide", "wide_times", "subjects_id"):
+        taken += names if isinstance(names := spec.get(role), tuple) else []
+    return list(dict.fromkeys(column.name for column in columns if column.name not in taken and column.kind != "date"))
+
+
+def marker_choices(columns: tuple[ColumnPreview, ...], spec: DataSpec) -> list[str]:
+    """Returns the numeric columns that have no other role or, for a wide table, each pattern such as sbp_*."""
+    numeric = [column.name for column in columns if column.kind == "number"]
+    if spec.wide:
+        patterns = Counter(re.sub(r"\d+(\.\d+)?$", "*", name) for name in numeric)
+        return [pattern for pattern, count in patterns.items() if count > 1 and pattern not in spec.wide_times]
+    taken = {*spec.id, spec.time, spec.origin, spec.entry, *dict(spec.outcome).values()}
+    return [name for name in dict.fromkeys(numeric) if name not in taken]
+
+
+def exit_named_after(status: str, columns: Sequence[ColumnPreview]) -> str | None:
+    """Returns the one column of times that is named after a status column, as TIMECVD is after CVD."""
+    names = [own.name for own in columns if status.casefold() in own.name.casefold() and len(set(own.cells)) > 3]
+    return names[0] if len(names) == 1 and len(status) > 2 else None

@@ -1,0 +1,114 @@
+"""Where every person and row went."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from longsurv.data.cohort import COMPETING, Cohort, DataIssue
+from longsurv.methods.catalogue import METHODS
+from longsurv.methods.fit import Fit, Message
+from longsurv.report import axes, formats
+from longsurv.report.blocks import Axis, Figure, Line, Mark, Panel, Points, Row, Table
+
+_TIMELINES = 25
+
+
+def totals(cohort: Cohort) -> str:
+    median = np.median(cohort.exit - cohort.risk_start)
+    competing = int((cohort.status == COMPETING).sum())
+    return (
+        f"{len(cohort):,} people, {len(cohort.visits.time):,} visits, {cohort.event.sum():,} events and "
+        f"{cohort.person_years:,.0f} person-years; median follow-up {median:.3g} years."
+        + f" {competing:,} people had a competing event." * bool(competing)
+        + f" Entry is delayed; levels are at {cohort.origin:g} years." * (cohort.start is not None)
+    )
+
+
+def flow_table(cohort: Cohort) -> Table:
+    people, visits = len(cohort), len(cohort.visits.time)
+    before = people + sum(step.people for step in cohort.flow), visits + sum(step.rows for step in cohort.flow)
+    rows = (
+        Row(("In the file", *map(formats.count, before)), "total"),
+        *(Row((step.reason, *(f"−{n:,}" if n else "" for n in (step.people, step.rows)))) for step in cohort.flow),
+        Row(("Analysed", formats.count(people), formats.count(visits)), "total"),
+    )
+    return Table("From the file to the cohort", ("Step", "People", "Measurements"), rows, (totals(cohort),))
+
+
+def method_flow_table(fits: Mapping[str, Fit]) -> Table:
+    rows = tuple(
+        Row(
+            (
+                METHODS[key].title,
+                "; ".join(f"{step.reason}: {step.people:,}" for step in fit.exclusions) or "Nobody",
+                *map(formats.count, (fit.subjects, fit.events, fit.rows)),
+            )
+            if fit.subjects
+            else (METHODS[key].title, formats.NOT_ESTIMABLE)
+        )
+        for key, fit in fits.items()
+    )
+    header = ("Method", "Also left out", "People", "Events", "Rows")
+    note = "Events count people. An event after a landmark’s horizon counts as censoring."
+    return Table("From the cohort to each method", header, rows, (note,), text_columns=2)
+
+
+def row_numbers(issue: DataIssue, most: int = 12) -> str:
+    return ", ".join(map(str, issue.rows[:most])) + ", …" * (len(issue.rows) > most)
+
+
+def check_table(cohort: Cohort) -> Table:
+    rows = tuple(Row((card.title, card.rule, row_numbers(card), f"{card.count:,}")) for card in cohort.issues)
+    header = ("DataIssue", "Rule applied", "Rows in the file", "Count")
+    return Table("Data check", header, rows or (Row(("Nothing to report",)),), text_columns=3)
+
+
+def sample_of(cohort: Cohort, count: int) -> Cohort:
+    """Evenly spread over the order of exit."""
+    order = np.argsort(cohort.exit, kind="stable")
+    return cohort.take(order[np.unique(np.linspace(0, len(order) - 1, count).astype(int))])
+
+
+def as_personal(marks: Iterable[Line | Points]) -> tuple[Mark, ...]:
+    return tuple(replace(mark, personal=True) for mark in marks)
+
+
+def timeline_marks(sample: Cohort) -> list[Line | Points]:
+    place = np.arange(len(sample), dtype=float)
+    start = np.minimum(sample.visits.time[sample.visits.offsets[:-1]], sample.risk_start)
+    return [
+        Line(axes.segments(start, sample.exit), axes.segments(place, place), "muted", width=1),
+        Points(sample.visits.time, place[sample.visits.person], 0, "Visit", size=4),
+        Points(sample.exit[sample.event], place[sample.event], 3, "Event", "cross", 8),
+    ]
+
+
+def visits_figure(cohort: Cohort) -> Figure:
+    counts = cohort.visits.counts
+    width = int(counts.max()) // 40 + 1
+    heights = np.bincount((counts - 1) // width).astype(float)
+    edges = 0.5 + width * np.arange(len(heights) + 1.0)
+    sample = sample_of(cohort, _TIMELINES)
+    panels = (
+        Panel(
+            "Visits per person",
+            axes.whole("Visits", edges),
+            axes.fitted("People", heights, from_zero=True),
+            (axes.bars(edges, heights),),
+        ),
+        Panel(
+            f"Timelines of {len(sample)} people",
+            axes.fitted("Years", sample.visits.time, sample.exit),
+            Axis("", (-1, len(sample)), {}),
+            as_personal(timeline_marks(sample)),
+        ),
+    )
+    return Figure("Visits", panels, panel_height=2.4)
+
+
+def data_warnings(cohort: Cohort) -> Iterator[Message]:
+    for card in cohort.issues:
+        if card.level == "warning":
+            rows = f" Rows: {row_numbers(card, 5)}" if card.rows else ""
+            yield Message(f"{card.title} ({card.count:,}). {card.rule}{rows}", "warning")

@@ -1,0 +1,178 @@
+"""Numbers as journals print them."""
+
+import math
+from itertools import pairwise
+from typing import SupportsFloat
+
+from longsurv.data.cohort import Cohort
+from longsurv.methods.fit import Estimate, Term
+from longsurv.support.numbers import FEWEST_PEOPLE
+from longsurv.support.wording import listing
+
+NOT_ESTIMABLE = "not estimable"
+TOO_FEW = f"<{FEWEST_PEOPLE} people"
+TOO_IMPRECISE = "too imprecise to report"
+# The usual rule of thumb for a sandwich estimate.
+_FEW_CLUSTERS = 30
+_MOST_DECIMALS = 9
+_LARGEST_LOG = 690
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def count(number: SupportsFloat) -> str:
+    return f"{float(number):,.0f}"
+
+
+def fixed(number: float, decimals: int) -> str:
+    return f"{number:z,.{decimals}f}".replace("-", "−")
+
+
+def decimals_for(size: float, digits: int = 3) -> int:
+    return max(0, digits - 1 - math.floor(math.log10(size))) if size > 0 else digits - 1
+
+
+def significant(number: float, digits: int = 3) -> str:
+    if number and not 1e-4 <= abs(number) < 1e6:
+        mantissa, power = f"{number:.1e}".split("e")
+        return f"{mantissa.replace('-', '−')}×10{str(int(power)).translate(_SUPERSCRIPTS)}"
+    return fixed(number, decimals_for(abs(number), digits))
+
+
+def in_full(number: float) -> str:
+    """Returns a positive amount to four digits at most, with no exponent and no trailing zeros."""
+    text = fixed(number, decimals_for(number, 4))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else ">0.99" if p > 0.99 else f"{p:.2f}"
+
+
+def p_statement(p: float | None, decimals: int | None = None) -> str:
+    text = f"{p:.{decimals}f}" if decimals and p and 0.001 <= p <= 0.99 else p_value(p)
+    return f"P {text}" if text[:1] in ("<", ">") else f"P = {text}" if text else f"P {NOT_ESTIMABLE}"
+
+
+def chi_square_p(statistic: float, freedom: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, max(statistic, 0)))
+
+
+def evidence(estimate: Estimate) -> str:
+    """The P value or, for a posterior, the probability of direction."""
+    if estimate.direction is None:
+        return p_value(estimate.p)
+    return "Pd >0.999" if estimate.direction > 0.999 else f"Pd {estimate.direction:.{2 + (estimate.direction > 0.9)}f}"
+
+
+def _ratio(log_ratio: float, decimals: int) -> str:
+    if abs(log_ratio) > _LARGEST_LOG:
+        return "∞" if log_ratio > 0 else "0"
+    ratio = math.exp(log_ratio)
+    return f"{ratio:.{decimals}f}" if 0.01 <= ratio < 100 else significant(ratio, 3 if ratio > 1 else 2)
+
+
+def ratio_parts(estimate: Estimate, increment: float = 1.0) -> list[str]:
+    """The ratio and its limits, with more than two decimals if two would make them look alike."""
+    assert estimate.value is not None and estimate.lower is not None and estimate.upper is not None
+    width = (estimate.upper - estimate.lower) * increment
+    decimals = next((count for count in range(2, _MOST_DECIMALS) if width >= 3 / 10**count), _MOST_DECIMALS)
+    return [_ratio(value * increment, decimals) for value in (estimate.value, estimate.lower, estimate.upper)]
+
+
+def absent(estimate: Estimate) -> str:
+    return "left out" if estimate.left_out else NOT_ESTIMABLE
+
+
+def why_no_ratio(estimate: Estimate, usual: float = 1.0) -> str:
+    """Returns what stands in place of a ratio, or nothing if it can be shown. `usual` is a usual difference."""
+    if estimate.value is None:
+        return absent(estimate)
+    return TOO_IMPRECISE if estimate.is_too_imprecise(usual) else ""
+
+
+def ratio(estimate: Estimate, increment: float = 1.0, usual: float = 1.0) -> str:
+    """Returns the ratio per `increment` with its interval, if the ratio for a `usual` difference means anything."""
+    if reason := why_no_ratio(estimate, usual):
+        return reason
+    if max(estimate.upper or 0, -(estimate.lower or 0)) * increment > _LARGEST_LOG:
+        return "too far from 1 to write in this unit"
+    return "{} ({}–{})".format(*ratio_parts(estimate, increment))
+
+
+def plain(number: float | None) -> str:
+    return "" if number is None else significant(number)
+
+
+def interval(estimate: Estimate) -> str:
+    """On the estimate's own scale."""
+    if estimate.lower is None or estimate.upper is None:
+        return ""
+    return f"{plain(estimate.lower)}{' to ' if estimate.lower < 0 else '–'}{plain(estimate.upper)}"
+
+
+def mean_and_sd(mean: float, sd: float, size: float = 0.0) -> str:
+    """With the decimals that suit the SD, or that suit `size` so that a column has the same all the way down."""
+    decimals = min(decimals_for(size or sd or abs(mean)), 6)
+    return f"{fixed(mean, decimals)} ({fixed(sd, decimals)})"
+
+
+def capital(text: str) -> str:
+    """Only an ordinary word is capitalised: eGFR and hs-CRP stay as they are."""
+    return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
+
+
+def in_sentence(title: str) -> str:
+    """Returns a method's title as it is written within a sentence."""
+    return title if title.startswith("Bayesian") else title[0].lower() + title[1:]
+
+
+def marker_label(cohort: Cohort) -> str:
+    return f"log {cohort.marker.label}" if cohort.log_marker else cohort.marker.label
+
+
+def with_unit(label: str, unit: str) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
+def term_label(term: Term, cohort: Cohort, per: float = 1.0) -> str:
+    """`per` is the amount of a numeric covariate, or of time, that its ratio is for."""
+    if term.covariate is None and term.key != "time":
+        return "Current value" if term.key == "current" else capital(term.key)
+    if term.covariate is None:
+        return "Time, per year" if per == 1 else f"Time, per {in_full(per)} years"
+    covariate = cohort.covariates[term.covariate]
+    label, unit = capital(covariate.name.label), covariate.name.unit
+    if term.level:
+        return f"{label}: {term.level} vs {term.reference}"
+    if per != 1:
+        return f"{label}, per {in_full(per)} {unit}".strip()
+    return f"{label}, per {unit}" if unit and not covariate.levels else label
+
+
+def events_and_people(events: int, people: int) -> str:
+    if 0 < people < FEWEST_PEOPLE:
+        return TOO_FEW
+    return f"{events:,} / {people:,}" if people else ""
+
+
+def bands(cuts: list[str]) -> list[str]:
+    """Returns the names of the groups between these cuts. The ends are open, since each would be one person's value."""
+    if not cuts:
+        return ["all"]
+    return [f"≤{cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f">{cuts[-1]}"]
+
+
+def about_groups(cohort: Cohort) -> list[str]:
+    """Returns a sentence on the strata and one on the clusters, if the cohort has them."""
+    sentences = []
+    if cohort.strata:
+        sentences.append(f"All models are stratified by {listing(cohort.strata.columns)}.")
+    if cohort.clusters:
+        sentences.append(f"Standard errors are robust to clustering by {cohort.clusters.columns[0]}.")
+        if (count := len(set(cohort.clusters.number.tolist()))) < _FEW_CLUSTERS:
+            sentences.append(f"With only {count} clusters they are too small; strata suit a few centres better.")
+    return sentences

@@ -1,0 +1,1 @@
+"""Reports as workbooks, documents, pictures, text and R scripts."""

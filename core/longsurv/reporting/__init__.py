@@ -1,1 +1,0 @@
-"""From results to the tables, figures and sentences of a report."""

@@ -1,1 +1,0 @@
-"""The tables, figures and methods paragraph of a variability paper."""

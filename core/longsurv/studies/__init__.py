@@ -1,0 +1,1 @@
+"""The kinds of analysis that a project can hold, each in its own folder."""

@@ -1,0 +1,108 @@
+"""The sections of a comparison's report. Each can be built alone, so a viewer pays only for what it shows."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from longsurv.methods.fit import CoxCheck, Message
+from longsurv.report import checks, flow, trust
+from longsurv.report.blocks import Block, Headline, Report
+from longsurv.report.estimates import estimates
+from longsurv.report.flow import data_warnings
+from longsurv.report.presentation import Presentation
+from longsurv.report.scale import RatioScale
+from longsurv.report.settings import settings_table, unused_warnings
+from longsurv.studies.compare import bayes, curves, description, models
+from longsurv.studies.compare import tables as comparison
+from longsurv.studies.compare.headline import headline, headline_fit
+from longsurv.studies.compare.types import Results
+from longsurv.studies.compare.usage import unused_in_comparison
+from longsurv.studies.lab import placebo_report as placebo
+
+
+def _unused(results: Results) -> dict[str, str]:
+    return unused_in_comparison(results.spec, results.analysis)
+
+
+def _summary(results: Results, scale: RatioScale) -> Iterator[Block]:
+    yield Headline(headline(results, scale))
+    yield Message(flow.totals(results.cohort))
+    yield from placebo.remark(results.placebo)
+    if fit := headline_fit(results, scale):
+        yield models.full_model(fit, results, scale)
+    yield from data_warnings(results.cohort)
+    yield from unused_warnings(results.analysis, _unused(results))
+    yield from comparison.messages(results, scale)
+
+
+def _overview(results: Results, scale: RatioScale) -> Iterator[Block]:
+    yield Headline(headline(results, scale))
+    yield from placebo.remark(results.placebo)
+    yield comparison.comparison_table(results, scale)
+    yield from comparison.messages(results, scale)
+    yield from data_warnings(results.cohort)
+    yield from unused_warnings(results.analysis, _unused(results))
+    yield comparison.forest(results, scale)
+
+
+def _flow(results: Results, scale: RatioScale) -> Iterable[Block]:
+    return flow.flow_table(results.cohort), flow.method_flow_table(results.fits), flow.check_table(results.cohort)
+
+
+def _compared(results: Results, scale: RatioScale) -> Iterable[Block]:
+    return comparison.comparison_table(results, scale), *comparison.messages(results, scale, ("error",))
+
+
+def _description(results: Results, scale: RatioScale) -> Iterable[Block]:
+    return filter(
+        None, [description.summaries_table(results), description.exams_table(results.cohort, results.analysis.age)]
+    )
+
+
+def _curves(results: Results, scale: RatioScale) -> Iterator[Block]:
+    resolution = results.analysis.resolution or results.cohort.resolution
+    yield curves.curves(results.cohort, resolution, scale.presentation.person_level)
+
+
+def _settings(results: Results, scale: RatioScale) -> Iterator[Block]:
+    groups = {"Import": results.spec, "Analysis": results.analysis, "Presentation": scale.presentation}
+    used = {name: value for fit in results.fits.values() for name, value in fit.settings.items()}
+    yield settings_table(groups, results.cohort.inputs, results.version, used, _unused(results))
+
+
+_SECTIONS: dict[str, Callable[[Results, RatioScale], Iterable[Block]]] = {
+    "Overview": _overview,
+    "Summary": _summary,
+    "Flow": _flow,
+    "Methods compared": _compared,
+    "Placebo test": lambda results, _: placebo.blocks(results.placebo) if results.placebo else (),
+    "Full models": lambda results, scale: (models.full_model(fit, results, scale) for fit in results.fits.values()),
+    "Joint model": lambda results, _: (
+        part for fit in results.fits.values() for part in models.parameters(fit, results)
+    ),
+    "Bayesian checks": lambda results, _: bayes.checks(results),
+    "Description": _description,
+    "Curves": _curves,
+    "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),
+    "Estimates": lambda results, scale: [estimates(results.fits, scale, results.analysis, with_parameters=True)],
+    "People": lambda results, scale: [description.people(results)] if scale.presentation.person_level else [],
+    "Settings": _settings,
+}
+_EXPORTED = (
+    *("Summary", "Flow", "Methods compared", "Placebo test", "Full models", "Joint model", "Bayesian checks"),
+    *("Cox checks", "Description", "Figures", "Estimates", "People", "Settings"),
+)
+
+
+def report(
+    results: Results,
+    presentation: Presentation,
+    cox_checks: Callable[[], dict[str, CoxCheck]],
+    titles: Iterable[str] | None = None,
+) -> Report:
+    """By default, the sections of the workbook. Those with nothing to show are left out."""
+
+    def checked(results: Results, _: RatioScale) -> Iterator[Block]:
+        for key, check in cox_checks().items():
+            yield from checks.blocks(trust.title(results[key]), check, results.cohort)
+
+    scale, makers = RatioScale(results.cohort, presentation, results.fits), _SECTIONS | {"Cox checks": checked}
+    return Report.of({title: makers[title](results, scale) for title in titles or _EXPORTED})

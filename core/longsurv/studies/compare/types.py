@@ -1,0 +1,104 @@
+"""An analysis with its results, and how to tell whether they are still current."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from longsurv import __version__
+from longsurv.data.cohort import Cohort
+from longsurv.data.spec import DataSpec
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.catalogue import METHODS
+from longsurv.methods.fit import Fit, Message
+from longsurv.studies.lab.types import LabRun
+from longsurv.studies.settings import CUT_SHORT, AnalysisSettings
+
+
+def same_data(one: DataSpec | None, other: DataSpec | None) -> bool:
+    """Returns whether both select the same numbers, whatever their labels and units."""
+    return one is not None and other is not None and one.without_words == other.without_words
+
+
+def is_before_0_3(version: str) -> bool:
+    return version.startswith(("0.1.", "0.2."))
+
+
+def cache_key(method: str, analysis: Analysis) -> object:
+    """Returns the settings that bear on one method's fit."""
+    if analysis.same_subjects:
+        return analysis
+    names = "adjust", "updated", "age", *analysis.options_of(method)
+    return set(analysis.covariates), [getattr(analysis, name) for name in names]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Fits with the settings that gave them: what a project keeps."""
+
+    spec: DataSpec
+    analysis: Analysis
+    fits: dict[str, Fit]
+    version: str = __version__
+    placebo: LabRun | None = None
+    """The placebo test of these data and settings."""
+
+    def _looked_ahead(self, method: str) -> bool:
+        """Returns whether a saved fit took its updated covariates from the future, as it did on the age scale."""
+        is_affected = self.spec.age_scale and self.analysis.updated and METHODS[method].updates
+        return is_before_0_3(self.version) and bool(is_affected)
+
+    @property
+    def fits_with_warnings(self) -> dict[str, Fit]:
+        """The fits, with a warning on any that an earlier release got wrong."""
+        text = (
+            f"LongSurv {self.version} took updated covariates from later visits when age was the clock. Run it again."
+        )
+        return {
+            key: replace(fit, messages=(Message(text, "warning"), *fit.messages)) if self._looked_ahead(key) else fit
+            for key, fit in self.fits.items()
+        }
+
+    def is_of(self, spec: DataSpec | None, analysis: Analysis) -> bool:
+        """Returns whether these are the run's own data and settings, whichever methods are chosen."""
+        return same_data(spec, self.spec) and analysis.changed(methods=self.analysis.methods) == self.analysis
+
+    def current(self, spec: DataSpec | None, analysis: Analysis) -> dict[str, Fit]:
+        """The fits that other settings would give again."""
+        if not same_data(spec, self.spec):
+            return {}
+        return {
+            key: fit
+            for key, fit in self.fits.items()
+            if cache_key(key, analysis) == cache_key(key, self.analysis) and not self._looked_ahead(key)
+        }
+
+
+@dataclass(frozen=True)
+class Results:
+    """Fits with their cohort: what a report is made from."""
+
+    kind: ClassVar[str] = "compare"
+
+    cohort: Cohort
+    """The people analysed; with `same_subjects`, after that restriction."""
+    analysis: Analysis
+    fits: dict[str, Fit]
+    spec: DataSpec | None = None
+    filled: Analysis | None = None
+    """The analysis with the defaults that came from the data."""
+    version: str = __version__
+    placebo: LabRun | None = None
+
+    def __getitem__(self, method: str) -> Fit:
+        return self.fits[method]
+
+
+@dataclass(frozen=True)
+class CompareSettings(AnalysisSettings):
+    result_type = Run
+    printed = ("Flow", "Overview")
+
+    def unfinished(self, result: Run) -> str:
+        return "" if set(self.analysis.methods) <= set(result.fits) else CUT_SHORT
+
+
+SETTINGS = CompareSettings

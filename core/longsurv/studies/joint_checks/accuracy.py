@@ -1,0 +1,196 @@
+"""Does variability improve prediction? Cross-validated accuracy, weighted for censoring.
+
+Every measurement after the time of prediction is removed first, from everyone. Each fold's fits, their cuts and their
+resolution then come from the other folds alone.
+"""
+
+import numpy as np
+
+from longsurv.data import defaults
+from longsurv.data.cohort import CENSORED, COMPETING, Cohort
+from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, lines_through, third_visit_times
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.catalogue import SUMMARY_TERMS
+from longsurv.methods.design import design
+from longsurv.methods.prospective.marker_course import MarkerCourse
+from longsurv.stats.cox import FineGrayModel
+from longsurv.stats.groups import quantile_groups
+from longsurv.stats.survival import uncensored
+from longsurv.studies.joint_checks.types import Accuracy
+from longsurv.studies.predict.forecast import Forecaster, with_fixed_coding
+from longsurv.support import progress
+from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import NotEstimable
+from longsurv.support.numbers import FEWEST_PEOPLE, round_number
+
+MODELS = (
+    "Joint model",
+    "Joint model without variability",
+    "Prospective model",
+    "Landmark model",
+    "Last value",
+    "Baseline value",
+)
+_RESAMPLES = 200
+# An AUC is a share of pairs. With fewer than these it could hardly be told from 0.5.
+_FEWEST_PAIRS = 50
+_FEWEST = 10
+"""Accuracy needs this many events, and this many people who are followed past the horizon."""
+
+
+def _by_entry(people: Cohort) -> Ints:
+    return latest_visit(people, np.arange(len(people)), people.risk_start)
+
+
+def _features(people: Cohort, course: MarkerCourse) -> list[dict[str, Floats]]:
+    """Returns what each of the last four models knows of the marker, with a value per person."""
+    last, values = last_visits(people), people.visits.value
+    past, lines = course.past(people).take(last), lines_through(people, last, course.analysis.resolution or 0.0)
+    return [
+        {term: getattr(past, term) for term in course.terms},
+        dict(zip(SUMMARY_TERMS, lines.summaries.T, strict=True)),
+        {"current": values[last]},
+        {"current": values[np.maximum(people.visits.offsets[:-1], _by_entry(people))]},
+    ]
+
+
+def default_time(cohort: Cohort, analysis: Analysis) -> float:
+    """Returns the middle landmark."""
+    landmarks = analysis.landmarks or defaults.landmarks(cohort)
+    return landmarks[(len(landmarks) - 1) // 2]
+
+
+def default_horizon(cohort: Cohort, at: float) -> float:
+    """Returns round years after which a fifth of the events are left, or fewer if few are followed so long."""
+    later = cohort.exit[cohort.event & (cohort.exit > at)]
+    horizon = round_number(float(np.quantile(later, 0.8)) - at) if len(later) else 1.0
+    followed = np.sort(cohort.exit[_judged(cohort, at) & (third_visit_times(cohort) <= at + cohort.tolerance)]) - at
+    while len(followed) >= _FEWEST and horizon >= followed[-_FEWEST]:
+        horizon = round_number(horizon / 2)
+    return horizon
+
+
+def _judged(cohort: Cohort, at: float) -> Flags:
+    """Those at risk whom every model can predict for."""
+    return (
+        (cohort.exit > at + cohort.tolerance) & (cohort.risk_start <= at) & (cohort.visits.counts >= VISITS_FOR_A_LINE)
+    )
+
+
+def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horizon: float) -> list[Floats]:
+    """With competing events, from Fine-Gray models, which without them are Cox models."""
+    course = MarkerCourse.of(train, analysis)
+    train = train.take(np.flatnonzero(_judged(train, at)))
+    within, risks = train.exit - at <= horizon, []
+    if not (train.event & within).any():
+        raise NotEstimable("A fold has no events within the horizon. Predict for longer, or use fewer folds.")
+    for of_train, of_test in zip(_features(train, course), _features(test, course), strict=True):
+        known = design(train, analysis.in_hazard, np.arange(len(train)), of_train)
+        new = design(test, analysis.in_hazard, np.arange(len(test)), of_test)
+        model = FineGrayModel(
+            train.exit - at,
+            train.event & within,
+            (train.status == COMPETING) & within,
+            known.matrix,
+            None,
+            analysis.ties,
+        )
+        beta = np.nan_to_num(model.fit().beta)
+        risks.append(
+            -np.expm1(-model.baseline(model.beta)[-1] * np.exp(((new.x - model.standard.mean) @ beta).clip(max=50)))
+        )
+    return risks
+
+
+def held_out_risks(
+    cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int
+) -> tuple[Cohort, Floats, Ints]:
+    """Returns the people judged, each model's risk for them, and their folds."""
+    past = with_fixed_coding(cohort.up_to(at))
+    judged, fold = _judged(past, at), np.random.default_rng(analysis.seed).permutation(len(past)) % folds
+    if (events := int((past.event & judged & (past.exit <= at + horizon)).sum())) < _FEWEST:
+        raise NotEstimable(
+            f"Only {events} events follow within {horizon:g} years of {at:g}, among those with three visits by then."
+        )
+    if (followed := int((judged & (past.exit > at + horizon)).sum())) < _FEWEST:
+        raise NotEstimable(
+            f"Of those with three visits by {at:g} years, {followed or 'none'} are followed for {horizon:g} more, and "
+            f"{_FEWEST} are needed. Predict for a shorter time."
+        )
+    case = past.event & (past.exit <= at + horizon)
+    cases, controls = (np.bincount(fold, judged & group) for group in (case, past.exit > at + horizon))
+    if cases @ controls < _FEWEST_PAIRS:
+        raise NotEstimable("The folds have too few pairs of people with and without the event. Use fewer folds.")
+    risks = np.empty((len(MODELS), len(past)))
+    others = tuple(term for term in analysis.leave_out if term != "variability")
+    for number in np.unique(fold[judged]):
+        progress.report(f"Cross-validation: fold {number + 1} of {folds}", number / folds)
+        held, train = np.flatnonzero(judged & (fold == number)), past.take(np.flatnonzero(fold != number))
+        test, values = past.take(held), np.exp(train.visits.value) if train.log_marker else train.visits.value
+        filled = analysis.changed(
+            cuts=defaults.cuts(train) if analysis.cuts is None else analysis.cuts,
+            resolution=analysis.resolution or defaults.resolution(values) or None,
+            constant_variance=False,
+        )
+        for row, leave_out in enumerate((others, (*others, "variability"))):
+            forecaster = Forecaster.of(train, filled.changed(leave_out=leave_out))
+            risks[row, held] = forecaster.risks(test, np.full(len(test), at), np.array([horizon]))[0, :, 0]
+        risks[2:, held] = _cox_risks(train, test, filled, at, horizon)
+    return past.take(np.flatnonzero(judged)), risks[:, judged], fold[judged]
+
+
+def censoring_weights(time: Floats, status: Ints, horizon: float) -> tuple[Flags, Floats]:
+    """Who had the event by the horizon; and one over the chance of the outcome being seen, or 0 if it was not."""
+    censored = status == CENSORED
+    chance = uncensored(np.minimum(time, np.nextafter(horizon, np.inf)), time, censored)
+    return (status == 1) & (time <= horizon), np.where(censored & (time <= horizon), 0, 1 / np.maximum(chance, 1e-12))
+
+
+def scores(risk: Floats, case: Flags, weight: Floats, fold: Ints) -> tuple[float, float, float]:
+    """Returns the AUC, the Brier score, and observed over expected events. Those with a competing event are controls.
+
+    The AUC compares people within a fold. Across folds it would be biased down, since a fold with many events has its
+    risks from a model that has seen few.
+    """
+    concordant, pairs = 0.0, 0.0
+    for number in range(fold.max() + 1):
+        held = fold == number
+        rank = np.unique(risk[held], return_inverse=True)[1]
+        cases, controls = (np.bincount(rank, (weight * group)[held]) for group in (case, ~case))
+        concordant += cases @ (controls.cumsum() - controls / 2)
+        pairs += cases.sum() * controls.sum()
+    auc = concordant / pairs if pairs else np.nan
+    return float(auc), float(np.mean(weight * (case - risk) ** 2)), float(np.mean(weight * case) / risk.mean())
+
+
+def accuracy(cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int) -> Accuracy:
+    """The intervals come from resampling the held-out predictions."""
+    people, risks, fold = held_out_risks(cohort, analysis, at, horizon, folds)
+    time, random = people.exit - at, np.random.default_rng(analysis.seed)
+    drawn = []
+    for resample in range(_RESAMPLES + 1):
+        who = random.integers(len(time), size=len(time)) if resample else np.arange(len(time))
+        outcome = censoring_weights(time[who], people.status[who], horizon)
+        drawn.append([scores(risk[who], *outcome, fold[who]) for risk in risks])
+    auc, brier, ratio = np.moveaxis(np.array(drawn), 2, 0)
+    measures = {
+        "auc": auc,
+        "brier": brier,
+        "ratio": ratio,
+        "auc gain": auc - auc[:, 1:2],
+        "brier gain": brier - brier[:, 1:2],
+    }
+    case, weight = censoring_weights(time, people.status, horizon)
+    calibration = np.full((len(risks), 5, 2), np.nan)
+    for row, risk in enumerate(risks):
+        group = quantile_groups(risk, min(5, len(risk) // (2 * FEWEST_PEOPLE)))
+        for fifth in np.unique(group[weight > 0]):
+            calibration[row, fifth] = (
+                risk[group == fifth].mean(),
+                np.average(case[group == fifth], weights=weight[group == fifth]),
+            )
+    limits = {
+        name: np.column_stack([values[0], *np.nanquantile(values[1:], [0.025, 0.975], axis=0)])
+        for name, values in measures.items()
+    }
+    return Accuracy(at, horizon, len(time), int(case.sum()), MODELS, limits, calibration)

@@ -1,0 +1,167 @@
+"""The report of an examined joint model."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from longsurv.data.cohort import Cohort
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.fit import Message
+from longsurv.report import flow, formats, trust
+from longsurv.report.blocks import Axis, Block, Figure, Headline, Line, Mark, Panel, Points, Report, Row, Table
+from longsurv.report.estimates import estimates
+from longsurv.report.flow import data_warnings
+from longsurv.report.presentation import Presentation
+from longsurv.report.scale import RatioScale
+from longsurv.report.settings import settings_table
+from longsurv.studies.compare import models
+from longsurv.studies.compare.headline import headline
+from longsurv.studies.compare.types import Results
+from longsurv.studies.joint_checks import figures as diagnostics
+from longsurv.studies.joint_checks.types import YOUR_MODEL, Accuracy, Examined, JointRun
+from longsurv.studies.joint_checks.usage import unused_in_joint_study
+from longsurv.support.arrays import Floats
+
+# Two fits of one model differ by the optimiser's tolerance, which moves a Brier score by less than this.
+_SAME_SCORE = 1e-5
+_NOTHING_TO_ADD = (
+    "Whether variability improves prediction cannot be judged. The joint model is the same with and without it, "
+    "because these data cannot tell it apart from level and slope."
+)
+
+
+def _comparison(run: JointRun) -> Iterator[Block]:
+    fitted = {name: fit.statistics for name, fit in run.fits.items() if "AIC" in fit.statistics}
+    if YOUR_MODEL not in fitted:
+        return
+    own, rows = fitted[YOUR_MODEL], []
+    for name in run.fits:
+        if found := fitted.get(name):
+            changes = (
+                f"{found[key] - own[key]:+z,.1f}".replace("-", "−") if name != YOUR_MODEL else ""
+                for key in ("AIC", "BIC")
+            )
+            numbers = (formats.fixed(found[key], 1) for key in ("Log-likelihood", "AIC", "BIC"))
+            p = formats.p_value(run.tests.get(name))
+            rows.append(
+                Row(
+                    (name, formats.count(found["Parameters"]), *numbers, *changes, p),
+                    "total" if name == YOUR_MODEL else "plain",
+                )
+            )
+        else:
+            rows.append(Row((name, "", formats.NOT_ESTIMABLE), "muted"))
+    best = min(fitted, key=lambda name: fitted[name]["AIC"])
+    better = own["AIC"] - fitted[best]["AIC"] > 2
+    yield Headline(
+        f"By AIC, the change that helps most is: {best[0].lower()}{best[1:]}."
+        if better
+        else "No single change improves on your model by more than 2 in AIC."
+    )
+    header = (
+        "Model",
+        "Parameters",
+        "Log-likelihood",
+        "AIC",
+        "BIC",
+        "Change in\nAIC",
+        "Change in\nBIC",
+        "Likelihood-\nratio P",
+    )
+    note = (
+        "Each row changes one thing in your model. Lower AIC and BIC are better. P is given for nested pairs; where "
+        "it differs from the P beside a term’s ratio, it is the more reliable."
+    )
+    yield Table(
+        "Models compared",
+        header,
+        tuple(rows),
+        (note, *(message.text for message in run.messages if message.level == "note")),
+    )
+
+
+def _with_limits(row: Floats, decimals: int) -> str:
+    return "{} ({} to {})".format(*(formats.fixed(value, decimals) for value in row))
+
+
+def _verdict(gain: Floats, outcome: str) -> str:
+    verdict = "improves" if gain[1] > 0 else "worsens" if gain[2] < 0 else "does not clearly improve"
+    return f"Variability {verdict} the prediction of {outcome}: it changes the AUC by {_with_limits(gain, 3)}."
+
+
+def _accuracy(found: Accuracy, cohort: Cohort, analysis: Analysis) -> Iterator[Block]:
+    scores = found.scores
+    is_one_model = abs(scores["brier gain"][0]).max() < _SAME_SCORE
+    yield Headline(_NOTHING_TO_ADD if is_one_model else _verdict(scores["auc gain"][0], cohort.outcome))
+
+    def change(key: str, row: int) -> str:
+        if row == 0 and is_one_model:
+            return "the same model"
+        return "reference" if row == 1 else _with_limits(scores[key][row], 3)
+
+    rows = tuple(
+        Row(
+            (
+                name,
+                *(
+                    _with_limits(scores[key][row], decimals)
+                    for key, decimals in (("auc", 3), ("brier", 3), ("ratio", 2))
+                ),
+                change("auc gain", row),
+                change("brier gain", row),
+            )
+        )
+        for row, name in enumerate(found.models)
+    )
+    note = (
+        f"Cross-validated, with 95% bootstrap intervals and weights for censoring, in the {found.people:,} people "
+        f"at risk with three visits by then, of whom {found.events:,} had the event. A lower Brier score is better. "
+        "The AUC compares people within a fold."
+    )
+    if not analysis.associated[2]:
+        note += " Unlike your model, the first row has variability in the hazard, and both joint models in the marker."
+    header = "Model", "AUC", "Brier score", "Observed /\nexpected", "Change in AUC", "Change in Brier"
+    yield Table(
+        f"Accuracy of predictions made at {found.at:g} years for the next {found.horizon:g}", header, rows, (note,)
+    )
+    top = 108 * float(np.nanmax(found.calibration))
+    marks: list[Mark] = [Line(np.array([0, top]), np.array([0, top]), "muted", width=1, dashed=True)]
+    for colour, (name, points) in enumerate(zip(found.models, 100 * found.calibration, strict=True)):
+        marks += [
+            Line(points[:, 0], points[:, 1], colour, name, 1.5),
+            Points(points[:, 0], points[:, 1], colour, size=5),
+        ]
+    panel = Panel("", Axis("Predicted risk, %", (0, top)), Axis("Observed risk, %", (0, top)), tuple(marks))
+    yield Figure("Calibration, by group of predicted risk", (panel,), columns=1, panel_height=3.6)
+
+
+def report(examined: Examined, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
+    run, cohort = examined.run, examined.cohort
+    fit = run.fits[YOUR_MODEL]
+    results, scale = (
+        Results(cohort, run.analysis, run.by_method, run.spec),
+        RatioScale(cohort, presentation, run.by_method),
+    )
+    warnings = [Message(f"Joint model: {trust.why_set_aside(fit)}", "warning")] if fit.set_aside else []
+    groups = {"Import": run.spec, "Analysis": run.analysis, "Checks": run.settings, "Presentation": presentation}
+    unused = unused_in_joint_study(run.spec, run.analysis, run.settings)
+    problems = [message for message in run.messages if message.level == "error"] or [
+        Message("Accuracy has not been judged yet.")
+    ]
+    sections: dict[str, Iterable[Block]] = {
+        "Model": (
+            Headline(headline(results, scale, preferred="joint")),
+            *warnings,
+            *data_warnings(cohort),
+            models.full_model(fit, results, scale),
+            *([models.full_model(run.prospective, results, scale)] if run.prospective else []),
+            *models.parameters(fit, results),
+        ),
+        "Models compared": (*warnings, *_comparison(run)),
+        "Diagnostics": diagnostics.blocks(run.diagnostics, cohort),
+        "Accuracy": _accuracy(run.accuracy, cohort, run.analysis) if run.accuracy else problems,
+        "Flow": (flow.flow_table(cohort), flow.check_table(cohort)),
+        "Estimates": [estimates(run.all_fits, scale, with_parameters=True)],
+        "Settings": [settings_table(groups, cohort.inputs, run.version, fit.settings, unused)],
+    }
+    return Report.of({title: sections[title] for title in titles or sections})

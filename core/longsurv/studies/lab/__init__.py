@@ -1,0 +1,10 @@
+"""The simulation lab."""
+
+from longsurv.studies.kind import StudyKind
+
+KIND = StudyKind(
+    key="lab",
+    title="Simulation lab",
+    command="simulate",
+    summary="Rerun the papers’ simulations, plan a study, or check the methods on your own.",
+)

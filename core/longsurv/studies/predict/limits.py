@@ -1,0 +1,99 @@
+"""Why a study cannot support a prediction: the person, their times or the horizon lie outside what it has seen."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longsurv.data.cohort import Cohort, Series
+from longsurv.data.lines import last_visits
+from longsurv.support.arrays import Flags, Floats
+from longsurv.support.numbers import FEWEST_PEOPLE
+
+# A value is far outside the study's when it is past their range by this share of it.
+_MARGIN = 0.5
+# Times get less, since on a clock of age half the range could reach back to birth.
+_TIME_MARGIN = 0.1
+_SETTLED_VISITS = 3
+
+
+def _is_far(values: Floats, known: Floats) -> Flags:
+    margin = _MARGIN * np.ptp(known)
+    return np.asarray((values < known.min() - margin) | (values > known.max() + margin))
+
+
+def _anyone(visits: Series, flagged: Flags) -> Flags:
+    return np.bincount(visits.person[flagged], minlength=len(visits.counts)) > 0
+
+
+def _running_means(visits: Series) -> Floats:
+    totals = np.append(0, visits.value.cumsum())
+    return np.asarray((totals[1:] - totals[visits.offsets[visits.person]]) / visits.number)
+
+
+def _is_rare_level(study: Cohort, others: Cohort) -> Flags:
+    """Returns whose mean hardly anyone in the study reached after as many visits. Another unit often shows only so."""
+    means, known = _running_means(others.visits)[last_visits(others)], _running_means(study.visits)
+    visits, rare = np.minimum(others.visits.counts, _SETTLED_VISITS), np.zeros(len(others), bool)
+    for count in np.unique(visits):
+        # In a small study, five people are no extreme.
+        fewest = min(FEWEST_PEOPLE, int((study.visits.counts >= count).sum()) // 50)
+        for sign in (1, -1) if fewest else ():
+            settled = np.where(study.visits.number >= count, sign * known, -np.inf)
+            peaks = np.sort(np.maximum.reduceat(settled, study.visits.offsets[:-1]))
+            rare |= (visits == count) & (sign * means > peaks[-fewest])
+    return rare
+
+
+def _is_rare_category(study: Cohort, others: Cohort, key: str) -> Flags:
+    level, count = study.covariates[key].baseline.astype(int), len(study.covariates[key].levels)
+    people, events = np.bincount(level, minlength=count), np.bincount(level, study.event, minlength=count)
+    return np.asarray(((people < FEWEST_PEOPLE) | (events == 0))[others.covariates[key].baseline.astype(int)])
+
+
+def _is_in_study(study: Cohort, others: Cohort) -> Flags:
+    def keys(cohort: Cohort) -> list[tuple[str, float]]:
+        return list(zip(cohort.ids, cohort.visits.value[cohort.visits.offsets[:-1]].tolist(), strict=True))
+
+    known = set(keys(study))
+    return np.array([key in known for key in keys(others)])
+
+
+def clock_of(study: Cohort) -> str:
+    first, last = np.floor(study.visits.time.min()), np.ceil(study.exit.max())
+    kind = "ages" if study.by_age or 15 < study.visits.time.min() < 110 else "years on the study’s clock"
+    return f"{kind}, from about {first:zg} to {last:g}"
+
+
+def obstacles(study: Cohort, others: Cohort, now: Floats, horizons: Floats) -> NDArray[np.object_]:
+    """Returns the reason, or an empty text, by person and horizon. `now` is when each prediction is made."""
+    latest, first, end = others.visits.time[last_visits(others)], study.visits.time.min(), study.exit.max()
+    marker = f"“{study.marker.key}”"
+    personal = {
+        f"The visits are outside the study’s times. Give {clock_of(study)}.": (
+            (latest < first - _TIME_MARGIN * (end - first)) | (now >= end)
+        ),
+        **{
+            f"“{key}” is far outside the study’s values. Check it and its unit.": _is_far(
+                others.covariates[key].baseline, known.baseline
+            )
+            for key, known in study.covariates.items()
+            if not known.levels
+        },
+        **{
+            f"Too few people or events in the study have this “{key}”.": _is_rare_category(study, others, key)
+            for key, known in study.covariates.items()
+            if known.levels
+        },
+        f"A value of {marker} is far outside the study’s. Check it and its unit.": _anyone(
+            others.visits, _is_far(others.visits.value, study.visits.value)
+        ),
+        f"Hardly anyone in the study had a mean of {marker} as extreme. Check its unit.": (
+            _is_rare_level(study, others) & ~_is_in_study(study, others)
+        ),
+    }
+    reasons = np.full((len(others), len(horizons)), "", object)
+    reasons[now[:, None] + horizons > end + study.tolerance] = (
+        "This is beyond the follow-up of the study. Choose a shorter horizon."
+    )
+    for reason, people in reversed(personal.items()):
+        reasons[people] = reason
+    return reasons

@@ -1,0 +1,1 @@
+"""Several studies of a project in one report."""

@@ -1,0 +1,149 @@
+"""The paper's figures."""
+
+import numpy as np
+
+from longsurv.data.cohort import COMPETING
+from longsurv.methods.fit import Z_95, Fit
+from longsurv.report import axes, formats
+from longsurv.report.blocks import Axis, Band, Figure, Labels, Line, Mark, Panel, Row, Table
+from longsurv.report.forest import Entry, forest_panel
+from longsurv.stats.survival import cumulative_incidence, log_rank
+from longsurv.studies.variability.exposure import Paper
+from longsurv.studies.variability.people import group_names, index_name
+from longsurv.studies.variability.tables import counts, estimate, last_model, per_sd
+from longsurv.studies.variability.types import INDICES
+from longsurv.support.arrays import Floats, Ints
+from longsurv.support.numbers import FEWEST_PEOPLE, round_number
+from longsurv.support.wording import listing
+
+
+def _curve(exit: Floats, status: Ints) -> tuple[Floats, Floats]:
+    times = axes.curve_times(0.0, exit)
+    return axes.staircase(times, cumulative_incidence(times, exit, status))
+
+
+def incidence(paper: Paper) -> Figure:
+    sample, cohort, names = paper.sample, paper.sample.cohort, group_names(paper.sample)
+    members = [sample.group == number for number in range(len(names))]
+    curves = [_curve(cohort.exit[group], cohort.status[group]) for group in members]
+    top = 108 * max(float(curve[1].max()) for curve in curves) or 1.0
+    longest = max(float(curve[0].max()) for curve in curves) or 1.0
+    years = Axis("", (0, longest)).labelled_ticks()
+    ticks, gap = Axis("", (0, top)).labelled_ticks(), 0.075 * top
+    marks: list[Mark] = [Line(x, 100 * y, number, names[number]) for number, (x, y) in enumerate(curves)]
+    ticks[-1.2 * gap] = "At risk"
+    for number, group in enumerate(members):
+        ticks[height := -(number + 2.2) * gap] = f"Q{number + 1}"
+        at_risk = tuple(formats.count((cohort.exit[group] >= year).sum()) for year in years)
+        marks.append(Labels(np.array(list(years)), np.full(len(years), height), at_risk, "ink"))
+    horizontal = Axis("Years from the start of follow-up", (-0.05 * longest, 1.04 * longest), years)
+    vertical = Axis("Cumulative incidence, %", (-(len(names) + 2) * gap, top), ticks)
+    strata = cohort.strata
+    p = log_rank(cohort.exit, cohort.event, sample.group, strata=strata.number if strata else None)
+    panel = Panel(f"Log-rank {formats.p_statement(p)}", horizontal, vertical, tuple(marks))
+    method = (
+        "Aalen-Johansen curves, allowing for competing events"
+        if (cohort.status == COMPETING).any()
+        else "Kaplan-Meier curves"
+    )
+    note = f"{method}, each until fewer than {FEWEST_PEOPLE} people are at risk."
+    if strata:
+        note += f" The test is stratified by {listing(strata.columns)}."
+    if cohort.clock is not None:
+        note += " Unlike the Cox models, the curves and the test are on the time since the start of follow-up."
+    return Figure(f"Cumulative incidence of {cohort.outcome} by {index_name(sample)}", (panel,), (note,), 1, 4.6)
+
+
+def _wald_p(fit: Fit, prefix: str, skip: int = 0) -> float | None:
+    places = [at for at, e in enumerate(fit.estimates) if not e.term.covariate and e.term.key.startswith(prefix)][skip:]
+    beta = np.array([fit.estimates[at].value for at in places], dtype=float)
+    if fit.covariance is None or not places or np.isnan(beta).any():
+        return None
+    return formats.chi_square_p(
+        float(beta @ np.linalg.pinv(fit.covariance[np.ix_(places, places)]) @ beta), len(places)
+    )
+
+
+def spline_tests(paper: Paper) -> tuple[float | None, float | None]:
+    """Overall and for non-linearity: by likelihood ratio, or with clusters by the robust Wald test."""
+    fits, spline = paper.run.fits, paper.run.fits["spline"]
+    size = sum(e.term.key.startswith("spline") and not e.term.covariate for e in spline.estimates)
+    if paper.sample.cohort.clusters:
+        return _wald_p(spline, "spline"), _wald_p(spline, "spline", 1)
+    full, none, linear = (
+        fits[name].statistics["Log partial likelihood"]
+        for name in ("spline", "without the index", f"{last_model(paper)} per SD")
+    )
+    return formats.chi_square_p(2 * (full - none), size), formats.chi_square_p(
+        2 * (full - linear), size - 1
+    ) if size > 1 else None
+
+
+def spline(paper: Paper) -> Figure | None:
+    if (curve := paper.run.fits["spline"].curve) is None:
+        return None
+    (x, y, se), (overall, bent) = curve, spline_tests(paper)
+    low, high = y - Z_95 * se, y + Z_95 * se
+    marks: tuple[Mark, ...] = (
+        Band(x, low, high, 0, "95% CI"),
+        Line(x[[0, -1]], np.zeros(2), "muted", width=1, dashed=True),
+        Line(x, y, 0, "Hazard ratio"),
+    )
+    title = f"Overall {formats.p_statement(overall, 3)}; non-linearity {formats.p_statement(bent, 3)}"
+    panel = Panel(
+        title, axes.fitted(index_name(paper.sample), x), axes.logarithmic("Hazard ratio", low.min(), high.max()), marks
+    )
+    note = (
+        "Restricted cubic spline with knots at the 5th, 35th, 65th and 95th percentiles, against the median, adjusted "
+        f"as in {last_model(paper).capitalize()}."
+    )
+    return Figure(f"The shape of the relation with {paper.sample.cohort.outcome}", (panel,), (note,), 1, 3.6)
+
+
+def subgroups(paper: Paper) -> tuple[Figure, Table] | tuple[()]:
+    fits, entries, rows = paper.run.fits, [], []
+    for key, levels in paper.sample.subgroups.items():
+        label, p = (
+            formats.capital(paper.sample.cohort.covariates[key].name.label),
+            _wald_p(fits[f"interaction {key}"], "interaction"),
+        )
+        for place, level in enumerate(levels):
+            fit = fits[f"subgroup {key}: {level}"]
+            cells = counts(fit), formats.ratio(estimate(fit)), "" if place else formats.p_value(p)
+            entries.append(Entry(f"{label}: {level}", estimate(fit), cells=cells))
+            rows.append(Row((f"{label}: {level}", *cells)))
+    if not entries:
+        return ()
+    header = "Events / people", "Hazard ratio (95% CI)", "P for interaction"
+    note = f"{per_sd(paper)} of {index_name(paper.sample)}, adjusted as in {last_model(paper).capitalize()}."
+    panel = forest_panel("", "Hazard ratio per SD", entries, header)
+    return Figure("Subgroups", (panel,), (note,), 1, 1.0 + 0.25 * len(entries), wide=True), Table(
+        "Subgroups", ("Subgroup", *header), tuple(rows), (note,)
+    )
+
+
+def _histogram(values: Floats) -> tuple[Ints, Floats]:
+    """Returns the counts and the edges of bins of a round width. An edge at the least value would give it away."""
+    span = float(np.quantile(values, 0.995) - values.min()) or float(np.ptp(values))
+    width = round_number(span / min(25, len(values) // 15 + 2))
+    edges = width * (np.floor(values.min() / width) + np.arange(int(span / width) + 3))
+    counts = np.histogram(values, edges)[0]
+    return np.where(counts < FEWEST_PEOPLE, 0, counts), edges
+
+
+def distributions(paper: Paper) -> Figure:
+    panels = []
+    for key in (key for key in INDICES if f"index {key}" in paper.run.fits):
+        values = paper.sample.measures[key]
+        heights, edges = _histogram(values)
+        vertical = axes.fitted("People", 1.0 * heights, from_zero=True)
+        panels.append(
+            Panel(index_name(paper.sample, key), axes.fitted("", edges), vertical, (axes.bars(edges, 1.0 * heights),))
+        )
+    return Figure(
+        "Distributions of the indices",
+        tuple(panels),
+        (f"Bars of fewer than {FEWEST_PEOPLE} people, and the highest 0.5%, are not drawn.",),
+        3,
+        1.9,
+    )

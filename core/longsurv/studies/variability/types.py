@@ -1,0 +1,159 @@
+"""The design of a variability paper: measure in a window, then follow up."""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from longsurv import __version__
+from longsurv.data.spec import DataSpec
+from longsurv.methods.analysis import MOST_COVARIATES
+from longsurv.methods.bayes.settings import Seed
+from longsurv.methods.fit import CoxCheck, Fit
+from longsurv.studies.compare.types import is_before_0_3
+from longsurv.studies.settings import Settings
+from longsurv.support.errors import InputError
+from longsurv.support.options import Names, NotNegative, Options, Positive, option
+
+Index = Literal["sd", "cv", "arv", "sv", "vim", "rmse", "log-variance", "range", "model"]
+INDICES = {
+    "sd": ("SD", "the standard deviation"),
+    "cv": ("CV", "the coefficient of variation"),
+    "arv": ("ARV", "the average real variability"),
+    "sv": ("SV", "the successive variation"),
+    "vim": ("VIM", "the variability independent of the mean"),
+    "rmse": ("RMSE", "the root mean square error about the person’s line"),
+    "log-variance": ("Log residual variance", "the log variance about the person’s line"),
+    "range": ("Range", "the range"),
+    "model": ("Model-based variability", "the posterior mean log variance from a mixed location-scale model"),
+}
+WINDOWS = ("window_visits", "window_years", "look_back")
+Visits = Annotated[int, Field(ge=2, le=10_000)]
+Models = Annotated[tuple[Names, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Variability(Options):
+    window_visits: Visits | None = option(
+        None, "First visits", "Measure variability over this many first visits; by default 3."
+    )
+    window_years: Positive | None = option(
+        None, "Years from time 0", "Measure variability over this many years from time 0."
+    )
+    grace: NotNegative = option(0.0, "Grace, years", "Widens that period at both ends, for visits off their date.")
+    look_back: Positive | None = option(
+        None, "Years before time 0", "Measure variability over this many years before time 0."
+    )
+    min_visits: Visits = option(3, "Fewest visits", "The visits that a person needs in a period or look-back.")
+    lag: NotNegative = option(
+        0.0, "Lag, years", "Start follow-up this long after the window ends, as a guard against reverse causation."
+    )
+    covariates_from: Literal["latest", "last-visit"] = option(
+        "latest", "Covariates from", "The latest value by the window’s end, or its last visit alone."
+    )
+    index: Index = option("sd", "Index", "The index of variability in the main table.")
+    groups: Annotated[int, Field(ge=2, le=10)] = option(
+        4, "Quantile groups", "The number of equal groups by variability; 4 gives quartiles."
+    )
+    model: Models = option((), "Models", "What a model adds to the one before. Give it once for each model.")
+    without_mean: bool = option(False, "No model with the mean", "By default a last model adds the marker’s mean.")
+    with_slope: bool = option(False, "Add the slope", "The last model adds the marker’s slope as well.")
+    subgroups: Names | None = option(None, "Subgroups", "By default, Model 1’s covariates and all categories.")
+    age_column: str | None = option(None, "Age", "The column of age in years, for age as the time scale.")
+    imputations: Annotated[int, Field(ge=2, le=200)] | None = option(
+        None, "Imputations", "Also impute missing covariates this many times, such as 20."
+    )
+    seed: Seed = option(1, "Seed", "The same seed gives the same imputations.")
+    ties: Literal["efron", "breslow"] = option("efron", "Ties", "The rule for tied event times.")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if sum(getattr(self, name) is not None for name in WINDOWS) > 1:
+            raise InputError("Choose one window: first visits, a period, or a look-back.", "window_visits")
+        if self.grace and self.window_years is None:
+            raise InputError("A grace period belongs to a window of a fixed period.", "grace")
+        if self.index in ("rmse", "log-variance", "model") and self.visits_needed < 3:
+            raise InputError(f"{INDICES[self.index][0]} needs at least three visits a person.", "index")
+        if len(self.columns) > MOST_COVARIATES:
+            raise InputError(f"A model takes at most {MOST_COVARIATES} covariates.", "model")
+        return self
+
+    @property
+    def first_visits(self) -> int | None:
+        return self.window_visits or (None if self.window_years or self.look_back else 3)
+
+    @property
+    def visits_needed(self) -> int:
+        return self.first_visits or self.min_visits
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for names in self.model for name in names))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        others = (*(self.subgroups or ()), *filter(None, [self.age_column]))
+        return tuple(dict.fromkeys((*self.covariates, *others)))
+
+    def adjusting_for(self, names: tuple[str, ...]) -> Self:
+        """Each covariate stays in its model, and a new one joins the first."""
+        models = [[name for name in model if name in names] for model in self.model] or [[]]
+        models[0] += [name for name in names if name not in self.covariates]
+        return self.changed(model=models if names else ())
+
+    def without_covariate(self, name: str) -> Self:
+        def others(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(other for other in names if other != name)
+
+        return self.changed(
+            model=[others(names) for names in self.model], subgroups=self.subgroups and others(self.subgroups)
+        )
+
+    @property
+    def nested(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+        """Each model's covariates, and its summaries of the marker."""
+        blocks = [names for names in self.model if names] or [()]
+        models = [tuple(dict.fromkeys(sum(blocks[: count + 1], ()))) for count in range(len(blocks))]
+        summaries = ("mean",) * (not self.without_mean) + ("slope",) * self.with_slope
+        return [(names, ()) for names in models] + [(models[-1], summaries)] * bool(summaries)
+
+
+@dataclass(frozen=True)
+class PaperRun:
+    """Every model of the paper, by name, with the settings that gave them."""
+
+    spec: DataSpec
+    settings: Variability
+    fits: dict[str, Fit]
+    checks: dict[str, CoxCheck]
+    version: str = __version__
+
+    @property
+    def ignored_the_clock(self) -> bool:
+        """Whether it was saved by a release that fitted on follow-up time whatever the settings said."""
+        return is_before_0_3(self.version) and bool(self.spec.age_scale or self.spec.entry)
+
+
+@dataclass(frozen=True)
+class PaperSettings(Settings):
+    result_type = PaperRun
+    printed = ("Main table", "Indices", "Sensitivity", "Checks")
+    without_flags = frozenset({"per", "increment"})
+
+    variability: Variability = field(default_factory=Variability)
+
+    @property
+    def adjusted_for(self) -> tuple[str, ...]:
+        return self.variability.covariates
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self.variability.columns
+
+    def adjusting_for(self, names: tuple[str, ...]) -> Self:
+        return replace(self, variability=self.variability.adjusting_for(names))
+
+    def without_covariate(self, name: str) -> Self:
+        return replace(self, variability=self.variability.without_covariate(name))
+
+
+SETTINGS = PaperSettings

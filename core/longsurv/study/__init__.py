@@ -1,1 +1,0 @@
-"""Runs whole analyses: the one place where data, estimators and reports meet."""

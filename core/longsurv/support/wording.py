@@ -1,0 +1,12 @@
+"""Words that messages and reports share."""
+
+from collections.abc import Sequence
+
+
+def listing(items: Sequence[str]) -> str:
+    """Returns the items as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

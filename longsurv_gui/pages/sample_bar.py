@@ -1,0 +1,140 @@
+"""The strip that says, and changes, which marker, outcome, people and clock the selected analysis has."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QFrame, QLayout
+
+from longsurv.data.spec import OutcomeSpec, SampleSpec
+from longsurv.support.errors import InputError
+from longsurv.support.options import declarations
+from longsurv_gui.document import Document
+from longsurv_gui.pages.outcome_dialog import OutcomeDialog
+from longsurv_gui.widgets.basics import Notice, button, column, explain, frame, label, row
+from longsurv_gui.widgets.fields import Choice, Field, Several, Switch, Text
+
+_NEW_OUTCOME = object()
+_RARE = ("entry", "strata", "cluster")
+
+
+def _captioned(title: str, field: Field, description: str) -> QLayout:
+    field.setAccessibleName(title)
+    explain(field, description)
+    layout = row(label(title, "muted", wrap=False), field, spacing=6)
+    layout.setStretch(1, 1)
+    return layout
+
+
+class SampleBar(QFrame):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.setObjectName("strip")
+        self._document, self.notice, about = document, Notice(), declarations(SampleSpec)
+        self.marker, self.outcome = Choice(), Choice()
+        self.fields: dict[str, Field] = {"log_marker": Switch("Log"), "filter": Text("Everyone; or such as age>=50")}
+        self.fields |= {"age_scale": Choice(), "entry": Choice(), "strata": Several(), "cluster": Choice()}
+        explain(self.fields["log_marker"], about["log_marker"].description)
+        titles = {
+            "filter": "People",
+            "age_scale": "Clock",
+            "entry": "Entry time",
+            "strata": "Strata",
+            "cluster": "Cluster",
+        }
+        shown = {name: _captioned(title, self.fields[name], about[name].description) for name, title in titles.items()}
+        marker = _captioned("Marker", self.marker, about["marker"].description)
+        marker.addWidget(self.fields["log_marker"])
+        self._question = frame(
+            row(marker, _captioned("Outcome", self.outcome, "The event that is studied."), spacing=18)
+        )
+        self._rare = frame(row(*(shown[name] for name in _RARE), spacing=18))
+        self.more = button(
+            "More", self._toggle, "link", "A late entry, strata such as centres, or clusters such as two eyes."
+        )
+        main = row(self._question, shown["filter"], shown["age_scale"], self.more, spacing=18)
+        for place, stretch in enumerate((2, 1, 1)):
+            main.setStretch(place, stretch)
+        self.setLayout(column(main, self._rare, self.notice, margin=(16, 5), spacing=5))
+        self.marker.edited.connect(self._choose_marker)
+        self.outcome.edited.connect(self._choose_outcome)
+        for name, field in self.fields.items():
+            field.edited.connect(lambda name=name: self._edit({name: self.fields[name].get() or about[name].default}))
+        document.switched.connect(self._reset)
+        document.changed.connect(self._refresh)
+        document.surveyed.connect(self._refresh)
+
+    def _toggle(self) -> None:
+        self._rare.setVisible(self._rare.isHidden())
+        self._refresh()
+
+    def _reset(self) -> None:
+        self._rare.hide()
+        self.notice.tell(None)
+
+    def _edit(self, values: dict[str, Any]) -> None:
+        try:
+            self._document.edit_options("spec", values)
+            self.notice.tell(None)
+        except InputError as problem:
+            self.notice.tell(problem.text)
+        self._refresh()
+
+    def _choose_marker(self) -> None:
+        """The log goes with the marker: it is taken if another analysis of that marker takes it."""
+        project, choice = self._document.project, self.marker.get()
+        assert project.study.sample is not None
+        samples = (study.sample for study in project.studies if study.sample and study.question)
+        is_logged = any(sample.log_marker for sample in samples if sample.marker_choice == choice)
+        if choice != project.study.sample.marker_choice:
+            self._edit(dict(project.study.sample.with_marker(choice)) | {"log_marker": is_logged})
+
+    def _choose_outcome(self) -> None:
+        def take(outcome: OutcomeSpec) -> None:
+            self._edit(dict(outcome))
+
+        if self.outcome.get() is _NEW_OUTCOME:
+            self._refresh()
+            OutcomeDialog.for_document(self._document, self, take).open()
+        else:
+            take(self._outcomes[self.outcome.get()])
+
+    @property
+    def _outcomes(self) -> dict[str, OutcomeSpec]:
+        project = self._document.project
+        assert project.study.sample is not None
+        return project.all_outcomes | {project.study.sample.outcome_title: project.study.sample.outcome}
+
+    def _refresh(self) -> None:
+        document = self._document
+        study = document.project.find(document.project.selected)
+        self.setVisible(study is not None and study.uses_data)
+        if study is None or study.sample is None:
+            return
+        sample, columns = study.sample, {name: name for name in document.covariates}
+        self._question.setVisible(not study.settings.chooses_marker_and_outcome)
+        self.marker.offer({name: name for name in document.markers})
+        self.marker.put(sample.marker_choice)
+        self.outcome.offer({**{title: title for title in self._outcomes}, _NEW_OUTCOME: "Add an outcome…"})
+        self.outcome.put(sample.outcome_title)
+        numeric = [own.name for own in document.columns if own.kind == "number" and own.name in columns]
+        ages = sorted(
+            {*numeric, *filter(None, [sample.age_scale])}, key=lambda name: ("age" not in name.casefold(), name)
+        )
+        entries = [*columns, *(own.name for own in document.columns if own.kind == "date"), sample.entry]
+        choices: dict[str, dict[Any, str]] = {
+            "age_scale": {None: "Time since time zero", **{name: f"Age, from {name}" for name in ages}},
+            "entry": {None: "Everyone at time zero", **{name: name for name in entries if name}},
+            "strata": dict(columns),
+            "cluster": {
+                None: "None",
+                **{name: name for name in (*columns, *document.id_columns, sample.cluster) if name},
+            },
+        }
+        for name, field in self.fields.items():
+            if isinstance(field, Choice | Several):
+                field.offer(choices[name])
+            field.put(getattr(sample, name))
+        # The header must always say all that the analysis is of.
+        is_needed = any(getattr(sample, name) for name in _RARE)
+        self._rare.setVisible(is_needed or not self._rare.isHidden())
+        self.more.setVisible(not is_needed)
+        self.more.setText("More" if self._rare.isHidden() else "Less")

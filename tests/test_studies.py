@@ -1,0 +1,116 @@
+"""A project's list of analyses."""
+
+from dataclasses import replace
+
+import docx
+import openpyxl
+import pandas as pd
+import pytest
+
+from cohorts import rich_table
+from longsurv import api
+from longsurv.api import InputError
+from longsurv.methods.joint import solution
+from longsurv.studies.lab.types import Lab
+from longsurv.studies.registry import KINDS
+from support import PBC, PLAIN, flags, numbers, project_of
+
+
+def after_running(project):
+    return api.brought_up_to_date(project, [project.selected])
+
+
+def test_each_study_has_its_own_sample_and_only_its_own_changes_make_it_stale():
+    project = after_running(project_of(rich_table(), methods="tdcm", adjust="x"))
+    first, project = project.selected, project.duplicating()
+    assert not project.staleness(project.study) and list(project.titles.values())[1].endswith("(2)")
+    project = after_running(project.with_spec(project.spec.changed(marker="dose", event_value=2, filter="stage>1")))
+    alone = api.fit(
+        rich_table().query("stage > 1"), **PLAIN | {"marker": "dose", "event_value": 2}, methods="tdcm", adjust="x"
+    )
+    assert numbers(api.results_of(project)) == pytest.approx(numbers(alone))
+    assert project.study.title == "Compare methods: dose and event = 2, stage>1"
+    assert list(project.all_outcomes) == ["event", "event = 2"]
+
+    def stale(**changes):
+        changed = project.with_spec(project.spec.changed(**changes))
+        return [study.id == first for study in changed.studies if changed.staleness(study)]
+
+    assert stale(label={"x": "risk"}, unit={"dose": "mg"}, outcome_name="death", range={"weight": "0:99"}) == []
+    assert stale(range={"y": "20:30"}) == [True] and stale(age_scale="age") == [False]
+    assert stale(standardise="x") == stale(duplicates="last") == [True, False]
+
+
+def test_a_late_result_goes_to_its_own_study_or_nowhere():
+    started = project_of(rich_table(), methods="tdcm")
+    *_, result = api.run(started)
+    edited = started.with_spec(started.spec.changed(marker="dose")).adding("variability").with_result(result, started)
+    assert edited.study.result is None and edited.studies[0].result is result and edited.staleness(edited.studies[0])
+    assert edited.selecting(started.selected).deleting().with_result(result, started).studies == edited.studies[1:]
+    with pytest.raises(InputError, match="needs an analysis"):
+        started.deleting()
+
+
+def test_every_kind_is_added_run_saved_and_reported_in_one_way(tmp_path):
+    project = project_of(rich_table(), methods="naive", adjust="x", intercept_only=True)
+    quick = {"checks": {"resamples": 0, "folds": 2}, "lab": {"preset": "gao", "replicates": 2, "methods": "tdcm"}}
+    for key in KINDS:
+        project = project.adding(key)
+        settings = project.study.settings
+        for part in set(quick) & set(settings.parts()):
+            settings = settings.with_part(part, getattr(settings, part).changed(**quick[part]))
+        project = project.with_settings(settings)
+        project = project.with_result(list(api.run(project, workers=1))[-1])
+        assert settings.adjusted_for == ("x",)
+    api.save_project(project, path := tmp_path / "all.longsurv")
+    reopened = api.open_project(path)
+    for study in project.studies[1:]:
+        assert not reopened.staleness(reopened.find(study.id))
+        before, after = (api.results_of(each, [study.id]) for each in (project, reopened))
+        assert api.as_text(api.report(after, study.settings.printed)) == api.as_text(
+            api.report(before, study.settings.printed)
+        )
+        pd.testing.assert_frame_equal(api.to_frame(after), api.to_frame(before))
+
+
+def test_prediction_and_the_lab_use_the_saved_model_and_never_refit(tmp_path, monkeypatch):
+    data = rich_table()
+    api.save_project(after_running(project_of(data, methods="joint", adjust="x")), path := tmp_path / "joint.longsurv")
+    expected = api.to_frame(api.predict(api.fit(data, **PLAIN, methods="tdcm", adjust="x"), data[data.time < 1])).risk
+    monkeypatch.setattr(solution, "maximise", None)
+    project = api.open_project(path)
+    assert api.to_frame(api.predict(project, data[data.time < 1])).risk.tolist() == pytest.approx(expected, nan_ok=True)
+    project = project.adding("lab")
+    project = project.with_settings(
+        replace(project.study.settings, lab=Lab.of(preset="my-study", replicates=2, methods="naive"))
+    )
+    assert list(api.run(project, workers=1))[-1].share_done == 1
+
+
+def test_analyses_are_managed_and_exported_together_on_the_command_line(longsurv, pbc_file, tmp_path):
+    path = tmp_path / "study.longsurv"
+    longsurv(
+        "fit", pbc_file, *flags(PBC), "--methods", "tdcm", "--outcome-name", "death", "--name", "Main", "--save", path
+    )
+    other = ["--marker", "albumin", "--no-log", "--event-value", "1", "--outcome-name", "transplant", "--name", ""]
+    code, printed = longsurv("analyses", path, "--duplicate", "Main", *other)
+    assert (
+        code == 0 and "2 Compare methods: albumin and transplant everyone; by time since time zero to be run" in printed
+    )
+    assert longsurv("analyses", path, "--duplicate", "2", "--outcome", "death", "--name", "=Third")[0] == 0
+    assert "no column “albumen”" in longsurv("analyses", path, "--change", "2", "--marker", "albumen")[1]
+
+    outputs = [word for suffix in ("csv", "xlsx", "docx") for word in ("--out", tmp_path / f"all.{suffix}")]
+    assert longsurv("run", path, "--all", *outputs, "--save", path)[0] == 0
+    rows = pd.read_csv(tmp_path / "all.csv").query("term == 'current'")
+    assert rows.events.tolist() == [140, 29, 140] and rows.estimate.iloc[0] == pytest.approx(1.465486)
+    book = openpyxl.load_workbook(tmp_path / "all.xlsx")
+    assert {"Contents", "1 Summary", "2 Methods compared", "3 Settings"} <= set(book.sheetnames)
+    assert (book["3 Summary"]["A1"].value, book["3 Summary"]["A1"].data_type) == ("=Third", "s")
+    assert "Compare methods: albumin and transplant" in [
+        p.text for p in docx.Document(tmp_path / "all.docx").paragraphs
+    ]
+
+    code, printed = longsurv("analyses", path, "--delete", "Main")
+    assert code == 0 and "Main" not in printed and printed.count("current") == 2
+    assert "Its analyses are: 1. Compare methods" in longsurv("run", path, "--study", "Main")[1]
