@@ -123,7 +123,7 @@ def test_the_r_script_gives_the_papers_numbers(pbc, tmp_path, design):
         found.model
     )
     if not design:
-        check, cohort = paper.run.checks["model 3 per SD"], paper.sample.cohort
+        check, cohort = paper.run.checks[paper.run.main_model], paper.sample.cohort
         (incidence,) = cumulative_incidence(np.array([5.0]), cohort.exit, cohort.status)
         assert [*check.chi_squares, check.concordance, incidence] == pytest.approx(more, rel=1e-4)
 
@@ -170,7 +170,7 @@ def test_imputation_recovers_the_truth_where_complete_cases_do_not():
     found = []
     for seed in range(40):
         paper = api.variability(biased_by_missingness(seed), **PLAIN, model="x", imputations=5, seed=seed, subgroups=[])
-        both = (paper.run.fits[name]["per SD"] for name in ("model 2 per SD", "imputed per SD"))
+        both = (paper.run.by_name[name]["per SD"] for name in ("model 2 per SD", "imputed per SD"))
         found.append([[value / paper.sample.sd for value in (e.value, e.lower, e.upper)] for e in both])
     (complete, filled), lower, upper = np.array(found).T
     assert complete.mean() < 0.2 and filled.mean() == pytest.approx(0.4, abs=0.04)
@@ -183,7 +183,7 @@ def test_categories_are_imputed_as_categories_and_the_seed_fixes_them():
     data = data.assign(site=np.where(data.id % 4, site, None), x=data.x.where(data.id % 7 > 0))
     first, again = (api.variability(data, **PLAIN, model="x,site", imputations=3) for _ in range(2))
     assert np.array_equal(numbers(first), numbers(again), equal_nan=True)
-    assert first.run.fits["imputed per SD"].subjects == 300 and first.run.fits["imputed per SD"]["site[c]"].se < 1
+    assert first.run.by_name["imputed per SD"].subjects == 300 and first.run.by_name["imputed per SD"]["site[c]"].se < 1
 
 
 def test_an_imputed_category_has_its_true_shares_where_the_known_ones_do_not():
@@ -242,7 +242,7 @@ def test_figure_formats(pbc_results, tmp_path, kind, start):
 @needs_r
 def test_subgroup_and_sensitivity_models_match_rows_built_in_r(pbc_file):
     printed = subprocess.run(["Rscript", FOLDER / "paper.R", pbc_file], capture_output=True, text=True, check=True)
-    fits = api.variability(pbc_file, **DATA, model=["age,sex", "albumin"], age_column="age").run.fits
+    fits = api.variability(pbc_file, **DATA, model=["age,sex", "albumin"], age_column="age").run.by_name
     younger, older = (name for name in fits if name.startswith("subgroup age"))
     names = {"subgroup age: younger": younger, "subgroup age: older": older}
     lines = [line.split("\t") for line in printed.stdout.splitlines()]

@@ -116,7 +116,7 @@ def test_the_workbook(pbc_results, pbc_file, tmp_path):
     assert "2.76 (2.43–3.14)" in texts(book["Methods compared"])
     assert not any(re.search(r"\b(nan|inf|None)\b", text) for sheet in book for text in texts(sheet))
     assert all(sheet.sheet_properties.pageSetUpPr.fitToPage for sheet in book)
-    assert all(len(sheet.column_dimensions) > 1 for sheet in book)
+    assert all(max(column.max for column in sheet.column_dimensions.values()) > 1 for sheet in book)
     assert next(row[2] for row in book["Estimates"].values if row[:2] == ("tdcm", "current")) == pytest.approx(
         1.46548572
     )

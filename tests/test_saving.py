@@ -89,7 +89,11 @@ def test_replacing_the_data_reruns_every_analysis(longsurv, pbc, tmp_path):
     assert longsurv("run", DATA / "format-1.longsurv", "--replace-data", other, "--save", target)[0] == 0
     old, new = results_by_kind(DATA / "format-1.longsurv"), results_by_kind(target)
     assert new["compare"].fits["tdcm"].subjects == new["joint_checks"].fits["Your model"].subjects == 250 and new["lab"]
-    assert 0 < new["variability"].fits["model 1 per SD"].subjects < old["variability"].fits["model 1 per SD"].subjects
+    assert (
+        0
+        < new["variability"].by_name["model 1 per SD"].subjects
+        < old["variability"].by_name["model 1 per SD"].subjects
+    )
 
 
 def test_two_writers_of_one_file_never_mix_their_work(tmp_path):

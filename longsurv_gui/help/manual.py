@@ -12,6 +12,7 @@ _ORDER = (
     "tutorial",
     "install",
     "data",
+    "analyses",
     "choosing",
     "prospective",
     "methods",
@@ -22,7 +23,7 @@ _ORDER = (
     "project-format",
     "api",
 )
-_LAST = ("architecture", "notices")
+_LAST = ("architecture", "mathematics", "notices")
 
 
 @dataclass(frozen=True)

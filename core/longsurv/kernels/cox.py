@@ -2,7 +2,7 @@
 
 Event times are numbered by stratum and then time, and a row is at risk for the span first[row]:end[row] of them.
 Sums over risk sets and over spans are running sums. Where extreme predictors would make one overflow or cancel,
-that one sum is taken directly instead.
+that one sum is taken directly instead. The equations are numbered as in docs/mathematics.md.
 """
 
 import math
@@ -31,7 +31,7 @@ def _count_up_to(times: Floats, low: int, high: int, time: float) -> int:
 
 @kernel
 def spans(start: Floats, stop: Floats, stratum: Ints, times: Floats, bounds: Ints) -> tuple[Ints, Ints]:
-    """Each row's span of event times; a stratum's times are times[bounds[s]:bounds[s + 1]]."""
+    """Returns each row's span of event times; a stratum's times are times[bounds[s]:bounds[s + 1]]."""
     first = np.empty(len(stop), np.int64)
     end = np.empty(len(stop), np.int64)
     for row in range(len(stop)):
@@ -48,7 +48,7 @@ def spans(start: Floats, stop: Floats, stratum: Ints, times: Floats, bounds: Int
 
 @kernel
 def sums_by(x: Columns, weight: Floats, group: Ints, count: int) -> Floats:
-    """The weighted sums of x in each group; a negative group is left out."""
+    """Returns the weighted sums of x in each group, with shape (count, columns). A negative group is left out."""
     own, shared, person = x
     sums, pending = np.zeros((count, len(own) + shared.shape[1])), 0.0
     for row, place in enumerate(group):
@@ -68,7 +68,7 @@ def sums_by(x: Columns, weight: Floats, group: Ints, count: int) -> Floats:
 def _direct_risk_set(
     x: Columns, eta: Floats, weight: Floats, first: Ints, end: Ints, time: int
 ) -> tuple[Floats, float]:
-    """The sums of one risk set relative to its largest linear predictor, and that predictor."""
+    """Returns the sums of one risk set relative to its largest linear predictor, and that predictor."""
     group, risk, shift = np.full(len(eta), -1), np.zeros(len(eta)), -np.inf
     for row in range(len(eta)):
         if weight[row] > 0 and first[row] <= time < end[row]:
@@ -83,7 +83,7 @@ def _direct_risk_set(
 def risk_sets(
     x: Columns, eta: Floats, weight: Floats, first: Ints, end: Ints, entering: Floats, leaving: Floats
 ) -> tuple[Floats, Floats]:
-    """Per event time, the sums of weight * exp(eta - shift) * x over its risk set, and the shift.
+    """Returns S of equation 1 divided by exp(shift), with shape (event times, columns), and each time's shift.
 
     Going back in time, `entering` and `leaving` are those sums with no shift, by `end` and by `first`.
     """
@@ -115,9 +115,9 @@ def risk_sets(
 def event_terms(
     x: Floats, eta: Floats, weight: Floats, offsets: Ints, sums: Floats, shift: Floats, efron: bool
 ) -> tuple[float, Floats, Floats, Floats]:
-    """The log-likelihood and what the derivatives need, from the event rows; a time's are offsets[t]:offsets[t + 1].
+    """Returns the log-likelihood of equation 2, from the event rows; a time's are offsets[t]:offsets[t + 1].
 
-    Returns also `means` (per event, the risk set's mean of x times the root of its weight), `hazard` (per time, the
+    It also returns `means` (per event, the risk set's mean of x times the root of its weight), `hazard` (per time, the
     hazard increment times the mean of x, on that time's shift) and `efron_correction` (the part of `hazard` that
     Efron's rule does not charge to those who fail then).
     """
@@ -156,7 +156,7 @@ def add_exposures(
     group: Ints,
     exposure: Floats,
 ) -> None:
-    """By group, each row's weight * exp(eta) times the columns of `hazard` summed over its span.
+    """Adds to `exposure`, by group, each row's risk times the columns of `hazard` over its span (equation 3).
 
     Column 0 is the expected number of events.
     """
@@ -191,7 +191,7 @@ def add_exposures(
 
 @kernel
 def _in_order(keys: Ints) -> Ints:
-    """A counting sort."""
+    """Returns the order of the keys, by a counting sort."""
     places = np.zeros(keys.max() + 2, np.int64)
     for key in keys:
         places[key + 1] += 1
@@ -206,7 +206,7 @@ def _in_order(keys: Ints) -> Ints:
 
 @kernel
 def concordant_pairs(score: Floats, levels: Floats, event: Flags, first: Ints, end: Ints) -> Floats:
-    """The pairs in which whoever fails scores above, level with and below someone who outlasts them.
+    """Returns the counts of pairs in which whoever fails scores above, level with and below one who outlasts them.
 
     `levels` are the events' distinct scores. A row's rank is its place on or between them, and the ranks at risk are
     counted in a Fenwick tree.

@@ -12,6 +12,8 @@ smooth where a variance is zero or a correlation is one:
 A term is a cumulative hazard: of one cause, or of one cause at one node in time. Given u, z is normal, so the integral
 is adaptive Gauss-Hermite quadrature in u and in z; a single term sees z through one scalar, which saves a dimension.
 Subjects lie in the lanes of one record, which lets the compiler vectorise every inner loop.
+
+The equations, the table from symbol to variable, and the reason for each threshold are in docs/mathematics.md.
 """
 
 import math
@@ -35,22 +37,23 @@ MOST_TERMS = 96
 _LANES = 32
 _MOST_PASSES = 30
 _MOST_NEWTON_STEPS = 12
-_SUBJECT = "visits mean_time root_visits root_spread rss event centre scale gap0 gap1 pull0 pull1 m00 m01 m10 m11"
+_SUBJECT = "visits mean_time root_visits root_spread rss event centre scale y0 y1 b0 b1 m00 m01 m10 m11"
 _NODE = "u precision z0 z1 v00 v01 v11 log_weight factor base mass peak kept"
 _ONE_TERM = "location spread mode width risk risk2"
-_MANY_TERMS = "c00 c10 c11 tilt0 tilt1 mode0 mode1 total s0 s1 s00 s01 s11 w00 w01 w11"
+_MANY_TERMS = "c00 c10 c11 h0 h1 mode0 mode1 total score0 score1 info00 info01 info11 w00 w01 w11"
+_MOMENTS = "sum0 sum1 sum00 sum01 sum11"
 Lanes = Any
 _LANE_RECORD = np.dtype(
-    [(name, np.float64, _LANES) for name in f"{_SUBJECT} {_NODE} {_ONE_TERM} {_MANY_TERMS}".split()]
+    [(name, np.float64, _LANES) for name in f"{_SUBJECT} {_NODE} {_ONE_TERM} {_MANY_TERMS} {_MOMENTS}".split()]
     + [("theta", np.float64, (PARAMETERS, _LANES)), ("sums", np.float64, (OUTPUTS, _LANES))]
-    + [(name, np.float64, (MOST_TERMS, 4, _LANES)) for name in ("terms", "white", "risks", "risk_sums")]
+    + [(name, np.float64, (MOST_TERMS, 4, _LANES)) for name in ("terms", "terms_in_e", "risks", "risk_sums")]
 )
 _LOG_2PI = math.log(2 * math.pi)
 
 
 @kernel
 def _load(lane: Lanes, data: Floats, theta: Floats, terms: Floats, centres: Floats, first: int) -> None:
-    """Whiten each subject's mean and slope into two observations: gap - pull u = m z + noise."""
+    """Loads the subjects from `first` on, each as the two observations y = b u + M z + noise of equation 9."""
     for i in range(_LANES):
         subject = min(first + i, data.shape[1] - 1)
         for j in range(PARAMETERS):
@@ -63,10 +66,10 @@ def _load(lane: Lanes, data: Floats, theta: Floats, terms: Floats, centres: Floa
         lane.visits[i], lane.rss[i], lane.event[i] = data[VISITS, subject], data[RSS, subject], data[EVENT, subject]
         lane.mean_time[i], lane.root_visits[i], lane.root_spread[i] = time, root_visits, root_spread
         lane.centre[i], lane.scale[i] = centres[0, subject], centres[1, subject]
-        lane.gap0[i] = root_visits * (data[MEAN_VALUE, subject] - theta[LEVEL, subject] - theta[SLOPE, subject] * time)
-        lane.gap1[i] = root_spread * (data[OWN_SLOPE, subject] - theta[SLOPE, subject])
-        lane.pull0[i] = root_visits * (theta[I_U, subject] + theta[S_U, subject] * time)
-        lane.pull1[i] = root_spread * theta[S_U, subject]
+        lane.y0[i] = root_visits * (data[MEAN_VALUE, subject] - theta[LEVEL, subject] - theta[SLOPE, subject] * time)
+        lane.y1[i] = root_spread * (data[OWN_SLOPE, subject] - theta[SLOPE, subject])
+        lane.b0[i] = root_visits * (theta[I_U, subject] + theta[S_U, subject] * time)
+        lane.b1[i] = root_spread * theta[S_U, subject]
         lane.m00[i] = root_visits * (theta[I_0, subject] + theta[S_0, subject] * time)
         lane.m01[i] = root_visits * theta[S_1, subject] * time
         lane.m10[i] = root_spread * theta[S_0, subject]
@@ -75,13 +78,13 @@ def _load(lane: Lanes, data: Floats, theta: Floats, terms: Floats, centres: Floa
 
 @kernel
 def _condition(lane: Lanes, node: float, log_weight: float) -> None:
-    """At one node of u: the marker's likelihood, and the mean (z0, z1) and covariance (v) of z given the marker."""
+    """Sets the marker's likelihood at one node of u, and the mean and covariance v of z there (equation 10)."""
     for i in range(_LANES):
         u = lane.centre[i] + lane.scale[i] * node
         log_variance = lane.theta[LOG_VARIANCE, i] + lane.theta[U_U, i] * u
         w = exp(-log_variance if log_variance > -100.0 else 100.0)
         m00, m01, m10, m11 = lane.m00[i], lane.m01[i], lane.m10[i], lane.m11[i]
-        e0, e1 = lane.gap0[i] - lane.pull0[i] * u, lane.gap1[i] - lane.pull1[i] * u
+        e0, e1 = lane.y0[i] - lane.b0[i] * u, lane.y1[i] - lane.b1[i] * u
         a00, a11, cross = w * (m00 * m00 + m10 * m10), w * (m01 * m01 + m11 * m11), w * (m00 * m11 - m01 * m10)
         inverse = 1 / (1 + a00 + a11 + cross * cross)
         z0 = inverse * w * (m00 * e0 + m10 * e1 + cross * (m11 * e0 - m01 * e1))
@@ -97,7 +100,7 @@ def _condition(lane: Lanes, node: float, log_weight: float) -> None:
 
 @kernel
 def _survive_one(lane: Lanes, rule: Floats) -> None:
-    """Multiply in E[exp(event eta - H e^eta)], and move the moments of z to what they are under it."""
+    """Multiplies in the outcome's likelihood for a single term, and updates the moments of z (equations 11 and 12)."""
     for i in range(_LANES):
         k0, k1 = lane.terms[0, 2, i], lane.terms[0, 3, i]
         mean = lane.terms[0, 1, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
@@ -133,33 +136,38 @@ def _survive_one(lane: Lanes, rule: Floats) -> None:
         lane.factor[i] *= mass * lane.width[i]
         # z moves along its covariance with eta, by the moments of event - risk.
         event, risk = lane.event[i], lane.risk[i] / mass
-        first, second = event - risk, event - 2 * event * risk + lane.risk2[i] / mass - risk
+        kappa1, second = event - risk, event - 2 * event * risk + lane.risk2[i] / mass - risk
         c0 = lane.v00[i] * lane.terms[0, 2, i] + lane.v01[i] * lane.terms[0, 3, i]
         c1 = lane.v01[i] * lane.terms[0, 2, i] + lane.v11[i] * lane.terms[0, 3, i]
-        bend, lean = second - first * first, event * first - second
+        kappa2, risk_shift = second - kappa1 * kappa1, event * kappa1 - second
         lane.risks[0, 0, i] = risk
-        lane.risks[0, 2, i], lane.risks[0, 3, i] = risk * lane.z0[i] + lean * c0, risk * lane.z1[i] + lean * c1
-        lane.z0[i] += first * c0
-        lane.z1[i] += first * c1
-        lane.v00[i] += bend * c0 * c0
-        lane.v01[i] += bend * c0 * c1
-        lane.v11[i] += bend * c1 * c1
+        lane.risks[0, 2, i], lane.risks[0, 3, i] = (
+            risk * lane.z0[i] + risk_shift * c0,
+            risk * lane.z1[i] + risk_shift * c1,
+        )
+        lane.z0[i] += kappa1 * c0
+        lane.z1[i] += kappa1 * c1
+        lane.v00[i] += kappa2 * c0 * c0
+        lane.v01[i] += kappa2 * c0 * c1
+        lane.v11[i] += kappa2 * c1 * c1
 
 
 @inlined
 def _term_risk(lane: Lanes, term: int, i: int, e0: float, e1: float) -> float:
-    return exp(min(lane.white[term, 0, i] + lane.white[term, 1, i] * e0 + lane.white[term, 2, i] * e1, 30.0))
+    return exp(
+        min(lane.terms_in_e[term, 0, i] + lane.terms_in_e[term, 1, i] * e0 + lane.terms_in_e[term, 2, i] * e1, 30.0)
+    )
 
 
 @kernel
 def _find_mode(lane: Lanes, count: int) -> None:
-    """Newton's method in e, where z = mean + c e. Leaves the curvature there in s00, s01 and s11."""
+    """Finds the mode of equation 13 in e by Newton's method, and leaves the information there in info00 to info11."""
     for i in range(_LANES):
         c00 = math.sqrt(lane.v00[i] + 1e-200)
         c10 = lane.v01[i] / c00
         c11 = math.sqrt(abs(lane.v11[i] - c10 * c10))
         k0, k1 = lane.theta[EVENT_0, i], lane.theta[EVENT_1, i]
-        lane.c00[i], lane.c10[i], lane.c11[i], lane.tilt0[i], lane.tilt1[i] = (
+        lane.c00[i], lane.c10[i], lane.c11[i], lane.h0[i], lane.h1[i] = (
             c00,
             c10,
             c11,
@@ -172,28 +180,34 @@ def _find_mode(lane: Lanes, count: int) -> None:
         for i in range(_LANES):
             k0, k1 = lane.terms[term, 2, i], lane.terms[term, 3, i]
             own = lane.terms[term, 1, i] * lane.u[i] + k0 * lane.z0[i] + k1 * lane.z1[i]
-            lane.white[term, 0, i] = lane.terms[term, 0, i] + own
-            lane.white[term, 1, i], lane.white[term, 2, i] = k0 * lane.c00[i] + k1 * lane.c10[i], k1 * lane.c11[i]
+            lane.terms_in_e[term, 0, i] = lane.terms[term, 0, i] + own
+            lane.terms_in_e[term, 1, i], lane.terms_in_e[term, 2, i] = (
+                k0 * lane.c00[i] + k1 * lane.c10[i],
+                k1 * lane.c11[i],
+            )
     for _ in range(_MOST_NEWTON_STEPS):
         for i in range(_LANES):
-            lane.s0[i], lane.s1[i] = lane.tilt0[i] - lane.mode0[i], lane.tilt1[i] - lane.mode1[i]
-            lane.s00[i], lane.s01[i], lane.s11[i], lane.total[i] = 1.0, 0.0, 1.0, 0.0
+            lane.score0[i], lane.score1[i] = lane.h0[i] - lane.mode0[i], lane.h1[i] - lane.mode1[i]
+            lane.info00[i], lane.info01[i], lane.info11[i], lane.total[i] = 1.0, 0.0, 1.0, 0.0
         for term in range(count):
             for i in range(_LANES):
                 risk = _term_risk(lane, term, i, lane.mode0[i], lane.mode1[i])
-                p0, p1 = lane.white[term, 1, i], lane.white[term, 2, i]
+                p0, p1 = lane.terms_in_e[term, 1, i], lane.terms_in_e[term, 2, i]
                 lane.total[i] += risk
-                lane.s0[i] -= risk * p0
-                lane.s1[i] -= risk * p1
-                lane.s00[i] += risk * p0 * p0
-                lane.s01[i] += risk * p0 * p1
-                lane.s11[i] += risk * p1 * p1
+                lane.score0[i] -= risk * p0
+                lane.score1[i] -= risk * p1
+                lane.info00[i] += risk * p0 * p0
+                lane.info01[i] += risk * p0 * p1
+                lane.info11[i] += risk * p1 * p1
         unsettled = 0
         for i in range(_LANES):
-            e0, e1, s0, s1 = lane.mode0[i], lane.mode1[i], lane.s0[i], lane.s1[i]
-            inverse = 1 / max(lane.s00[i] * lane.s11[i] - lane.s01[i] * lane.s01[i], 1.0)
-            d0, d1 = inverse * (lane.s11[i] * s0 - lane.s01[i] * s1), inverse * (lane.s00[i] * s1 - lane.s01[i] * s0)
-            lane.base[i] = e0 * (lane.tilt0[i] - 0.5 * e0) + e1 * (lane.tilt1[i] - 0.5 * e1) - lane.total[i]
+            e0, e1, s0, s1 = lane.mode0[i], lane.mode1[i], lane.score0[i], lane.score1[i]
+            inverse = 1 / max(lane.info00[i] * lane.info11[i] - lane.info01[i] * lane.info01[i], 1.0)
+            d0, d1 = (
+                inverse * (lane.info11[i] * s0 - lane.info01[i] * s1),
+                inverse * (lane.info00[i] * s1 - lane.info01[i] * s0),
+            )
+            lane.base[i] = e0 * (lane.h0[i] - 0.5 * e0) + e1 * (lane.h1[i] - 0.5 * e1) - lane.total[i]
             lane.mode0[i], lane.mode1[i] = e0 + d0, e1 + d1
             unsettled += (d0 * s0 + d1 * s1 > 0.01) & (lane.total[i] < 1e4)
         if not unsettled:
@@ -202,31 +216,31 @@ def _find_mode(lane: Lanes, count: int) -> None:
 
 @kernel
 def _factorise(lane: Lanes, nodes: Floats, rows: Floats, columns: Floats) -> None:
-    """A term's risk at a node of the square is a factor of its row times one of its column, which saves most exps."""
+    """Splits each term's risk on the square of nodes into a row's factor and a column's, which saves most exps."""
     for i in range(_LANES):
-        w00 = 1 / math.sqrt(lane.s00[i])
-        w11 = 1 / math.sqrt(max(lane.s11[i] - (lane.s01[i] * w00) ** 2, 1.0))
-        lane.w00[i], lane.w01[i], lane.w11[i] = w00, -lane.s01[i] * w00 * w00 * w11, w11
+        w00 = 1 / math.sqrt(lane.info00[i])
+        w11 = 1 / math.sqrt(max(lane.info11[i] - (lane.info01[i] * w00) ** 2, 1.0))
+        lane.w00[i], lane.w01[i], lane.w11[i] = w00, -lane.info01[i] * w00 * w00 * w11, w11
     for term in range(rows.shape[1]):
         for j, node in enumerate(nodes):
             row, column = rows[j, term], columns[j, term]
             for i in range(_LANES):
                 row[i] = _term_risk(lane, term, i, lane.mode0[i] + lane.w00[i] * node, lane.mode1[i])
             for i in range(_LANES):
-                step = lane.white[term, 1, i] * lane.w01[i] + lane.white[term, 2, i] * lane.w11[i]
+                step = lane.terms_in_e[term, 1, i] * lane.w01[i] + lane.terms_in_e[term, 2, i] * lane.w11[i]
                 column[i] = exp(min(step * node, 100.0))
 
 
 @kernel
 def _survive_many(lane: Lanes, rule: Floats, count: int) -> None:
-    """The same for any number of terms, on a square of nodes."""
+    """Does what `_survive_one` does for any number of terms, on a square of nodes about the mode of equation 13."""
     _find_mode(lane, count)
     size = rule.shape[1]
     rows, columns = np.empty((size, count, _LANES)), np.empty((size, count, _LANES))
     _factorise(lane, rule[0], rows, columns)
     sums, weights = np.zeros((count, 3, _LANES)), np.empty((3, _LANES))
     for i in range(_LANES):
-        lane.mass[i] = lane.s0[i] = lane.s1[i] = lane.s00[i] = lane.s01[i] = lane.s11[i] = 0.0
+        lane.mass[i] = lane.sum0[i] = lane.sum1[i] = lane.sum00[i] = lane.sum01[i] = lane.sum11[i] = 0.0
     for square in range(size * size):
         a, b = divmod(square, size)
         node0, node1, log_weight = rule[0, a], rule[0, b], rule[1, a] + rule[1, b]
@@ -237,17 +251,17 @@ def _survive_many(lane: Lanes, rule: Floats, count: int) -> None:
                 weights[0, i] += rows[a, term, i] * columns[b, term, i]
         for i in range(_LANES):
             e0, e1 = lane.mode0[i] + lane.w00[i] * node0 + lane.w01[i] * node1, lane.mode1[i] + lane.w11[i] * node1
-            tilted = e0 * (lane.tilt0[i] - 0.5 * e0) + e1 * (lane.tilt1[i] - 0.5 * e1)
-            log_mass = log_weight + tilted - lane.base[i] - weights[0, i]
+            log_density = e0 * (lane.h0[i] - 0.5 * e0) + e1 * (lane.h1[i] - 0.5 * e1)
+            log_mass = log_weight + log_density - lane.base[i] - weights[0, i]
             mass = exp(min(max(log_mass, -300.0), 60.0)) * (log_mass > -300.0)
             z0, z1 = lane.c00[i] * e0, lane.c10[i] * e0 + lane.c11[i] * e1
             weights[0, i], weights[1, i], weights[2, i] = mass, mass * z0, mass * z1
             lane.mass[i] += mass
-            lane.s0[i] += mass * z0
-            lane.s1[i] += mass * z1
-            lane.s00[i] += mass * z0 * z0
-            lane.s01[i] += mass * z0 * z1
-            lane.s11[i] += mass * z1 * z1
+            lane.sum0[i] += mass * z0
+            lane.sum1[i] += mass * z1
+            lane.sum00[i] += mass * z0 * z0
+            lane.sum01[i] += mass * z0 * z1
+            lane.sum11[i] += mass * z1 * z1
         for term in range(count):
             for i in range(_LANES):
                 risk = rows[a, term, i] * columns[b, term, i]
@@ -262,13 +276,13 @@ def _survive_many(lane: Lanes, rule: Floats, count: int) -> None:
             lane.risks[term, 3, i] = sums[term, 2, i] * inverse + risk * lane.z1[i]
     for i in range(_LANES):
         mass = lane.mass[i] + 1e-100
-        shift0, shift1 = lane.s0[i] / mass, lane.s1[i] / mass
+        shift0, shift1 = lane.sum0[i] / mass, lane.sum1[i] / mass
         lane.log_weight[i] += lane.base[i]
         lane.factor[i] *= mass * lane.w00[i] * lane.w11[i]
         lane.z0[i] += shift0
         lane.z1[i] += shift1
-        lane.v00[i], lane.v11[i] = lane.s00[i] / mass - shift0 * shift0, lane.s11[i] / mass - shift1 * shift1
-        lane.v01[i] = lane.s01[i] / mass - shift0 * shift1
+        lane.v00[i], lane.v11[i] = lane.sum00[i] / mass - shift0 * shift0, lane.sum11[i] / mass - shift1 * shift1
+        lane.v01[i] = lane.sum01[i] / mass - shift0 * shift1
 
 
 @inlined
@@ -278,7 +292,7 @@ def _add(lane: Lanes, row: int, i: int, kept: float, value: float) -> None:
 
 @kernel
 def _accumulate(lane: Lanes, count: int) -> None:
-    """Add this node's share of the posterior mean of the complete-data score, which is the score (Fisher)."""
+    """Adds this node's share of the score, which is the posterior mean of the complete-data score (equation 14)."""
     for i in range(_LANES):
         rise = lane.log_weight[i] - lane.peak[i]
         ratio = exp(-min(abs(rise), 200.0)) * (abs(rise) < 200.0)
@@ -291,8 +305,8 @@ def _accumulate(lane: Lanes, count: int) -> None:
         u, w, z0, z1 = lane.u[i], lane.precision[i], lane.z0[i], lane.z1[i]
         v00, v01, v11 = lane.v00[i], lane.v01[i], lane.v11[i]
         m00, m01, m10, m11 = lane.m00[i], lane.m01[i], lane.m10[i], lane.m11[i]
-        r0 = lane.gap0[i] - lane.pull0[i] * u - m00 * z0 - m01 * z1
-        r1 = lane.gap1[i] - lane.pull1[i] * u - m10 * z0 - m11 * z1
+        r0 = lane.y0[i] - lane.b0[i] * u - m00 * z0 - m01 * z1
+        r1 = lane.y1[i] - lane.b1[i] * u - m10 * z0 - m11 * z1
         mv00, mv01 = m00 * v00 + m01 * v01, m00 * v01 + m01 * v11
         mv10, mv11 = m10 * v00 + m11 * v01, m10 * v01 + m11 * v11
         squares = lane.rss[i] + r0 * r0 + r1 * r1 + mv00 * m00 + mv01 * m01 + mv10 * m10 + mv11 * m11
@@ -333,7 +347,7 @@ def _accumulate(lane: Lanes, count: int) -> None:
 
 @kernel
 def _finish(lane: Lanes, count: int, recentre: bool) -> bool:
-    """Turn the sums into results. Moves the nodes of subjects whose posterior they missed, and says if any moved."""
+    """Turns the sums into results. Moves the nodes of subjects whose posterior they missed, and says if any moved."""
     for row in range(OUTPUTS):
         if row != LOGLIK:
             for i in range(_LANES):
@@ -360,7 +374,7 @@ def _finish(lane: Lanes, count: int, recentre: bool) -> bool:
 def integrate(
     data: Floats, theta: Floats, terms: Floats, centres: Floats, outer: Floats, inner: Floats, recentre: bool
 ) -> tuple[Floats, Floats]:
-    """The OUTPUTS, and for each term the posterior means of its risk times (1, u, z0, z1). A subject is a last index.
+    """Returns the outputs (OUTPUTS, people) and the posterior means of each risk times 1, u, z0, z1 (terms, 4, people).
 
     `terms` holds each term's log risk and loadings; a single term's event must have the same loadings. `centres` holds
     the centre and scale of each subject's nodes in u, and is updated. A rule is a row of nodes and a row of log weights

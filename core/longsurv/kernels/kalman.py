@@ -17,6 +17,8 @@ the visits so far, and their likelihood, which weights that value of u. The symb
     v, F    the error in predicting a visit from the earlier ones, and its variance
     K       the gain, by which that error moves the state
     r, N    going backwards, the score and the information that the later visits hold on the state
+
+These are equations 15 to 18 of docs/mathematics.md.
 """
 
 import math

@@ -46,7 +46,7 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: _encode(getattr(value, field.name), members) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
-        return {key: _encode(item, members) for key, item in value.items()}
+        return {str(key): _encode(item, members) for key, item in value.items()}
     if isinstance(value, tuple):
         return [_encode(item, members) for item in value]
     return value.item() if isinstance(value, np.generic) else value
@@ -89,6 +89,14 @@ def _record(kind: type, value: dict[str, Any], package: zipfile.ZipFile, **types
     return kind(**{name: _decode(types[name], item, package) for name, item in value.items()})
 
 
+def _key(kind: Any, text: str) -> Any:
+    """Returns a mapping's key from its text. Its type is `str`, an enumeration, or a class that can `parse` it."""
+    try:
+        return getattr(kind, "parse", kind)(text)
+    except ValueError:
+        raise _Damaged from None
+
+
 def _study(value: dict[str, Any], package: zipfile.ZipFile) -> Any:
     if _expect(value.get("kind"), str) not in KINDS:
         raise _Damaged
@@ -107,7 +115,7 @@ def _decode(kind: Any, value: Any, package: zipfile.ZipFile) -> Any:
     if kind is Source:
         return Source.of(_expect(_expect(value, dict).get("name"), str), _member(package, value.get("member")))
     if origin is dict:
-        return {key: _decode(parts[1], item, package) for key, item in _expect(value, dict).items()}
+        return {_key(parts[0], key): _decode(parts[1], item, package) for key, item in _expect(value, dict).items()}
     if origin is tuple:
         return tuple(_decode(parts[0], item, package) for item in _expect(value, list))
     if origin is Literal:

@@ -8,6 +8,7 @@ from longsurv.data.cohort import Cohort
 from longsurv.methods.fit import CoxCheck
 from longsurv.report import axes, formats
 from longsurv.report.blocks import Band, Block, Figure, Line, Mark, Panel, Points, Row, Table
+from longsurv.stats.inference import chi_square_p
 
 
 def blocks(name: str, check: CoxCheck, cohort: Cohort, remark: str = "") -> Iterator[Block]:
@@ -17,7 +18,7 @@ def blocks(name: str, check: CoxCheck, cohort: Cohort, remark: str = "") -> Iter
                 formats.term_label(term, cohort),
                 f"{value:.4f}",
                 str(freedom),
-                formats.p_value(formats.chi_square_p(value, freedom)),
+                formats.p_value(chi_square_p(value, freedom)),
             )
         )
         for term, value, freedom in zip(check.terms, check.chi_squares.tolist(), check.freedoms.tolist(), strict=True)

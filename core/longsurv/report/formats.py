@@ -55,12 +55,6 @@ def p_statement(p: float | None, decimals: int | None = None) -> str:
     return f"P {text}" if text[:1] in ("<", ">") else f"P = {text}" if text else f"P {NOT_ESTIMABLE}"
 
 
-def chi_square_p(statistic: float, freedom: int) -> float:
-    from scipy.special import chdtrc
-
-    return float(chdtrc(freedom, max(statistic, 0)))
-
-
 def evidence(estimate: Estimate) -> str:
     """The P value or, for a posterior, the probability of direction."""
     if estimate.direction is None:

@@ -122,7 +122,7 @@ class CoxModel:
         return self._exposures(at, self.weights, hazard, efron_correction, self._singly).ravel()
 
     def evaluate(self, beta: Floats) -> tuple[float, Floats, Floats]:
-        """The log-likelihood, score and information, for coefficients of the standardised predictors."""
+        """Returns the log-likelihood, score and information at standardised coefficients (equations 2 and 4)."""
         # The last of these is within a negligible step of the fit, and serves for its residuals.
         at = self._at_fit = self._pass(beta)
         self._expected_at_fit = self._expected(at)
@@ -179,7 +179,7 @@ class CoxModel:
         return np.concatenate([stratum.cumsum() for stratum in steps])
 
     def fit(self, cluster: Ints | None = None, guess: Floats | None = None) -> Regression:
-        """With `cluster`, the covariance is the sandwich.
+        """Returns the fit. With `cluster`, its covariance is the sandwich of equation 5 in docs/mathematics.md.
 
         The standardised coefficients are left in `beta`, and the inverse of their information in `inverse`.
         """

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from longsurv.kernels import joint as k
+from longsurv.methods.joint.association import fixed_course, of_fixed_course, weights_of_effects
 from longsurv.methods.joint.problem import Problem, loadings
 from longsurv.support.arrays import Flags, Floats
 
@@ -51,13 +52,13 @@ class Hazard:
     def terms(self, theta: Floats, fixed: Floats) -> Terms:
         """`fixed` has each person's level and slope from their covariates."""
         logs = self._log_weights + np.tensordot(theta[self._baseline], self._basis, 1) + theta[self._alpha] @ self._z
-        g, shares, courses = theta[self._associations], np.empty(0), np.empty(0)
+        g = theta[self._associations]
+        shares: Floats = np.empty(0)
+        courses: Floats = np.empty(0)
         if self._form.current:
-            courses = np.tensordot(theta[self._spline], self._spline_basis, (0, 1)) + fixed[k.SLOPE] * np.array(
-                [self._time, 1 + 0 * self._time]
-            )
-            courses[0] += fixed[k.LEVEL]
-            logs += g[0] * courses[0] + g[1] * courses[1]
+            curve = np.tensordot(theta[self._spline], self._spline_basis, (0, 1))
+            courses = fixed_course(curve, fixed[k.LEVEL], fixed[k.SLOPE], self._time)
+            logs += of_fixed_course(g, courses)
         else:
             shares = np.exp(np.minimum(logs[:-1], -_NOTHING))
             total = shares.sum(axis=0) + np.exp(_NOTHING)
@@ -67,8 +68,7 @@ class Hazard:
         if self._form.free_loadings:
             rows[:, 1:] = g[:, None]
         else:
-            effects = loadings(theta)
-            rows[:, 1:] = (g @ effects)[:, None] + g[0] * effects[1][:, None] * self._time[:, None]
+            rows[:, 1:] = np.einsum("eqn,ez->qzn", weights_of_effects(g, self._time), loadings(theta))
         return Terms(rows[:-1], rows[-1] * self._event, shares, courses)
 
     def add_scores(self, scores: Floats, theta: Floats, terms: Terms, risks: Floats, means: Floats) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from longsurv.methods.joint.association import fixed_course, of_fixed_course, weights_of_effects
 from longsurv.methods.joint.baselines import Baseline, Piecewise
 from longsurv.methods.joint.problem import ModelForm, Problem, Standardisation, loadings
 from longsurv.support.arrays import Floats, Ints
@@ -34,7 +35,9 @@ class Population:
         if form.free_loadings:
             associations = associations @ np.linalg.pinv(mixing, 1e-4)
         elif not form.current:
-            associations[:, 1] += associations[:, 0] * problem.scale.time(np.array(form.origin))
+            associations = np.array(
+                [weights_of_effects(g, problem.scale.time(np.array(form.origin))) for g in associations]
+            )
         predictors = [theta[part] @ cause.z.values for part, cause in zip(layout.alphas, problem.causes, strict=True)]
         baselines = tuple(
             (cause.baseline, theta[part]) for part, cause in zip(layout.baselines, problem.causes, strict=True)
@@ -45,22 +48,20 @@ class Population:
             problem.fixed_parts(theta),
             theta[layout.spline],
             mixing,
-            associations,
+            associations.reshape(-1, 3),
             np.array(predictors),
             baselines,
         )
 
-    def course(self, lines: Floats, years: Floats, derivative: bool = False) -> Floats:
-        """The standardised true value or slope, from rows of level and slope."""
-        curve = np.tensordot(self.spline, self.scale.spline_basis(years, derivative), 1)
-        return np.asarray(curve + (lines[1] if derivative else lines[0] + lines[1] * self.scale.time(years)))
+    def _course(self, lines: Floats, years: Floats) -> Floats:
+        """Returns the standardised true value and slope at these times, from rows of level and slope."""
+        basis = np.array([self.scale.spline_basis(years, derivative) for derivative in (False, True)])
+        return fixed_course(np.tensordot(self.spline, basis, (0, 1)), lines[0], lines[1], self.scale.time(years))
 
     def marker(self, effects: Floats, person: Ints, years: Floats) -> tuple[Floats, Floats]:
-        """The true value and the residual SD, in the marker's own units."""
-        lines = (self.fixed + effects)[:, person]
-        return self.scale.value_mean + self.scale.value_sd * self.course(lines, years), self.scale.value_sd * np.exp(
-            lines[2] / 2
-        )
+        """Returns the true value and the residual SD of each `person` at their `years`, in the marker's own units."""
+        lines, scale = (self.fixed + effects)[:, person], self.scale
+        return scale.value_mean + scale.value_sd * self._course(lines, years)[0], scale.value_sd * np.exp(lines[2] / 2)
 
     def _failures(self, effects: Floats, who: Ints, start: Floats, end: float, random: Generator) -> Floats:
         """By cause; infinite if not by `end`."""
@@ -80,12 +81,8 @@ class Population:
                 reached = np.interp(start, edges, cumulative) + needed / np.exp(predictor + g @ effects)
                 times.append(np.interp(reached, cumulative, edges, right=np.inf))
                 continue
-            lines = (self.fixed[:, who] + effects)[:, :, None]
-            logs = (
-                g[0] * self.course(lines, middle)
-                + g[1] * self.course(lines, middle, True)
-                + (predictor + g[2] * effects[2])[:, None]
-            )
+            logs = predictor[:, None] + of_fixed_course(g, self._course(self.fixed[:, who, None], middle))
+            logs += effects.T @ weights_of_effects(g, self.scale.time(middle))
             own = steps * np.exp(logs.clip(max=100))
             cumulative = (own * ((edges[1:] - start[:, None]) / np.diff(edges)).clip(0, 1)).cumsum(axis=1)
             step, rows = np.minimum((cumulative < needed[:, None]).sum(axis=1), len(middle) - 1), np.arange(len(who))

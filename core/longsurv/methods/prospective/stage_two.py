@@ -7,7 +7,8 @@ If the log hazard is g'b, with b the person's true level, slope and variability,
 to second order. Here m is the posterior mean of b, v is the posterior variance of g'b, H is the hazard that someone
 with this past would have accumulated since entry, and W is Lambert's function. The term v / 2 says that uncertainty
 raises the mean hazard, and the term W that those who have survived are the sturdier of their kind. A first fit ignores
-both, and gives g and H; a second fit has the two terms as an offset.
+both, and gives g and H; a second fit has the two terms as an offset. These are equations 19 and 20 of
+docs/mathematics.md.
 """
 
 from dataclasses import dataclass, replace

@@ -3,41 +3,39 @@
 import io
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, BinaryIO
 
-from openpyxl import Workbook
-from openpyxl.drawing.image import Image
-from openpyxl.styles import Alignment, Border, Font, Side
-from openpyxl.utils import get_column_letter
-from openpyxl.worksheet.page import PageMargins
-from openpyxl.worksheet.pagebreak import Break
-from openpyxl.worksheet.properties import PageSetupProperties
-from openpyxl.worksheet.worksheet import Worksheet
+from xlsxwriter import Workbook
 
 from longsurv.methods.fit import Message
 from longsurv.report.blocks import Block, Cell, Data, Figure, Headline, Report, Section, Table
 from longsurv.report.render import figures
-from longsurv.report.render.workbook_file import cell_text, save
+from longsurv.report.render.text import printable
+from longsurv.report.render.workbook_file import cell_text, save_with_data
 from longsurv.support.errors import InputError
 
 _MOST_ROWS = 1_048_576
 _WIDEST_COLUMN = 66
 _NARROWEST_SHEET = 84
 _FIGURE_SHEET = 138
-_LINE = 15.0
+_LINE, _TALLEST_ROW = 15.0, 409
+_CELL_PADDING = 0.71
+"""In characters. It is added to the width that a column is given."""
 _PIXELS_PER_ROW = 20
-_RULE = Side(style="thin")
-_FONTS = {
-    "title": Font(name="Calibri", size=12, bold=True),
-    "headline": Font(name="Calibri", size=13, bold=True),
-    "plain": Font(name="Calibri", size=11),
-    "total": Font(name="Calibri", size=11, bold=True),
-    "heading": Font(name="Calibri", size=11, bold=True, italic=True),
-    "muted": Font(name="Calibri", size=11, color="666666"),
-    "note": Font(name="Calibri", size=9, color="444444"),
-    "warning": Font(name="Calibri", size=10, color="8A5A00"),
-    "error": Font(name="Calibri", size=10, color="B3261E"),
+_FONTS: dict[str, dict[str, Any]] = {
+    "title": {"font_size": 12, "bold": True},
+    "headline": {"font_size": 13, "bold": True},
+    "plain": {"font_size": 11},
+    "total": {"font_size": 11, "bold": True},
+    "heading": {"font_size": 11, "bold": True, "italic": True},
+    "muted": {"font_size": 11, "font_color": "#666666"},
+    "note": {"font_size": 9, "font_color": "#444444"},
+    "warning": {"font_size": 10, "font_color": "#8A5A00"},
+    "error": {"font_size": 10, "font_color": "#B3261E"},
 }
+_LEAST_ON_A_PAGE = 60
+_PICTURE_DPI, _SCREEN_DPI = 200, 96
 
 
 def _longest_line(text: str) -> int:
@@ -64,95 +62,96 @@ def _widths(blocks: Sequence[Block]) -> list[float]:
 
 
 class _Sheet:
-    def __init__(self, sheet: Worksheet, section: Section) -> None:
-        self._sheet, self._row = sheet, 0
-        self._widths = _widths(section.blocks)
+    """Rows count from 0, and `_row` is the next to be written."""
+
+    def __init__(self, book: Workbook, section: Section) -> None:
+        self._book, self._sheet = book, book.add_worksheet(re.sub(r"[\\/*?:\[\]]", " ", section.title)[:31])
+        self._row, self._height, self._widths = 0, 0.0, _widths(section.blocks)
+        self._format = cache(self._new_format)
         self.data: dict[int, Data] = {}
-        """By last row. The writer fills these in."""
-        for place, width in enumerate(self._widths, 1):
-            sheet.column_dimensions[get_column_letter(place)].width = width
-        sheet.sheet_view.showGridLines = False
-        sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
-        sheet.page_setup.fitToHeight = 0
-        has_figures = any(isinstance(block, Figure) for block in section.blocks)
-        is_wide = sum(self._widths) > 105 and not has_figures
-        sheet.page_setup.orientation = "landscape" if is_wide else "portrait"
-        sheet.page_margins = PageMargins(0.6, 0.6, 0.6, 0.6)
-        # In points, once the sheet is shrunk to the page's width; a little under both A4 and Letter.
-        page = max(5.3 * sum(self._widths), 690 if is_wide else 500) * (0.66 if is_wide else 1.3)
-        used = 0.0
+        """By the number of its last row, counting from 1. These rows are filled in when the file is saved."""
+        page = self._set_up_page(has_figures=any(isinstance(block, Figure) for block in section.blocks))
+        used, breaks = 0.0, []
         for block in section.blocks:
-            first = self._row
+            first, self._height = self._row, 0.0
             self._add(block)
-            self._row += 1
-            rows = sheet.row_dimensions
-            height = sum(rows[row].height or _LINE if row in rows else _LINE for row in range(first + 1, self._row + 1))
-            if used and used + height > page:
-                sheet.row_breaks.append(Break(first))
+            self._end_row(_LINE)
+            # A title is never left alone on a page.
+            if used > _LEAST_ON_A_PAGE and used + self._height > page:
+                breaks.append(first)
                 used = 0
-            used += height
+            used += self._height
+        self._sheet.set_h_pagebreaks(breaks)
         if len(section.blocks) == 1 and isinstance(section.blocks[0], Data):
-            sheet.freeze_panes = "A3"
+            self._sheet.freeze_panes(2, 0)
 
-    def _cell(self, place: int, text: str) -> Any:
-        cell = self._sheet.cell(self._row, place, cell_text(text) or None)
+    def _set_up_page(self, has_figures: bool) -> float:
+        """Returns the page's height in points once the sheet is shrunk to its width, a little under A4 and Letter."""
+        sheet, is_wide = self._sheet, sum(self._widths) > 105 and not has_figures
+        for place, width in enumerate(self._widths):
+            sheet.set_column(place, place, width - _CELL_PADDING)
+        sheet.hide_gridlines(2)
+        sheet.fit_to_pages(1, 0)
+        sheet.set_margins(0.6, 0.6, 0.6, 0.6)
+        if is_wide:
+            sheet.set_landscape()
+        return max(5.3 * sum(self._widths), 690 if is_wide else 500) * (0.66 if is_wide else 1.3)
+
+    def _new_format(self, font: str, **properties: Any) -> Any:
+        return self._book.add_format(_FONTS[font] | properties)
+
+    def _end_row(self, height: float) -> None:
+        self._sheet.set_row(self._row, min(_TALLEST_ROW, height))
+        self._row, self._height = self._row + 1, self._height + min(_TALLEST_ROW, height)
+
+    def _cell(self, place: int, text: str, style: Any) -> None:
+        """It is always written as a string, so that a label such as "=dose" is no formula."""
         if text:
-            # Otherwise a label such as "=dose" becomes a formula, and "#N/A" an error.
-            cell.data_type = "s"
-        return cell
+            self._sheet.write_string(self._row, place, cell_text(text), style)
+        else:
+            self._sheet.write_blank(self._row, place, None, style)
 
-    def _paragraph(self, text: str, font: str, columns: int | None = None) -> None:
-        self._row += 1
-        widths, size = self._widths[:columns], _FONTS[font].sz or 11
-        cell = self._cell(1, text)
-        cell.font, cell.alignment = _FONTS[font], Alignment(wrap_text=True, vertical="top")
-        if len(widths) > 1:
-            self._sheet.merge_cells(start_row=self._row, end_row=self._row, start_column=1, end_column=len(widths))
+    def _paragraph(self, text: str, font: str) -> None:
+        style, size = self._format(font, text_wrap=True, valign="top"), _FONTS[font]["font_size"]
+        if len(self._widths) > 1:
+            self._sheet.merge_range(self._row, 0, self._row, len(self._widths) - 1, "", style)
+        self._cell(0, text, style)
         # Excel does not fit the height of merged cells.
-        lines = int(0.93 * len(text) * size / 11 / sum(widths)) + 1
-        self._sheet.row_dimensions[self._row].height = min(409, lines * size * 1.35 + 2)
+        lines = int(0.93 * len(text) * size / 11 / sum(self._widths)) + 1
+        self._end_row(lines * size * 1.35 + 2)
 
-    def _cells(self, cells: Sequence[str], width: int, text_columns: int, font: str, border: Border | None) -> None:
-        self._row += 1
-        lines = 1
+    def _cells(self, cells: Sequence[str], width: int, text_columns: int, font: str, **rules: int) -> None:
+        lines, wraps = 1, font != "heading"
         for place in range(width):
-            text = cells[place] if place < len(cells) else ""
-            cell = self._cell(place + 1, text)
-            wraps = font != "heading"
-            side = "left" if place < text_columns else "center"
-            cell.font, cell.alignment = _FONTS[font], Alignment(side, "center", wrap_text=wraps)
-            cell.number_format = "@"
-            if border:
-                cell.border = border
+            text, side = cells[place] if place < len(cells) else "", "left" if place < text_columns else "center"
+            style = self._format(font, align=side, valign="vcenter", text_wrap=wraps, num_format="@", **rules)
+            self._cell(place, text, style)
             if wraps:
                 lines = max(lines, sum(int(len(line) / self._widths[place]) + 1 for line in text.split("\n")))
-        self._sheet.row_dimensions[self._row].height = min(409, _LINE * lines + 1.5)
+        self._end_row(_LINE * lines + 1.5)
 
     def _table(self, table: Table) -> None:
         width = len(table.header)
-        self._cells(table.header, width, table.text_columns, "total", Border(top=_RULE, bottom=_RULE))
+        self._cells(table.header, width, table.text_columns, "total", top=1, bottom=1)
         for row in table.rows:
-            self._cells(
-                row.cells, width, table.text_columns, row.style, Border(bottom=_RULE) if row is table.rows[-1] else None
-            )
+            self._cells(row.cells, width, table.text_columns, row.style, bottom=int(row is table.rows[-1]))
 
     def _data(self, data: Data) -> None:
         if self._row + len(data) + 5 > _MOST_ROWS:
             raise InputError(f"“{data.title}” has more rows than a sheet can hold. Export without it.", "person_level")
-        self._cells(list(data.columns), len(data.columns), 0, "total", Border(top=_RULE, bottom=_RULE))
+        self._cells(list(data.columns), len(data.columns), 0, "total", top=1, bottom=1)
         if len(data):
-            self._row += len(data)
+            self._row, self._height = self._row + len(data), self._height + _LINE * len(data)
             # This marks the place for the rows, and makes the sheet's stated size right.
-            self._sheet.cell(self._row, len(data.columns), 0)
+            self._sheet.write_number(self._row - 1, len(data.columns) - 1, 0)
             self.data[self._row] = data
 
     def _figure(self, figure: Figure) -> None:
-        image = Image(io.BytesIO(figures.render(figure)))
-        image.width, image.height = (round(96 * inches) for inches in figures.size(figure))
-        self._sheet.add_image(image, f"A{self._row + 1}")
-        for _ in range(image.height // _PIXELS_PER_ROW + 1):
-            self._row += 1
-            self._sheet.row_dimensions[self._row].height = _LINE
+        picture = io.BytesIO(figures.render(figure, dpi=_PICTURE_DPI))
+        options = {"image_data": picture, "description": printable(figure.title), "object_position": 2}
+        self._sheet.insert_image(self._row, 0, "figure.png", options)
+        for _ in range(round(_SCREEN_DPI * figures.size(figure)[1]) // _PIXELS_PER_ROW + 1):
+            self._end_row(_LINE)
 
     def _add(self, block: Block) -> None:
         if isinstance(block, Headline | Message):
@@ -171,11 +170,9 @@ class _Sheet:
 
 
 def write_workbook(report: Report, file: BinaryIO) -> None:
-    book = Workbook()
-    book.remove(book.worksheets[0])
-    book.properties.creator = "LongSurv"
-    data = {}
-    for section in report.sections:
-        sheet = book.create_sheet(re.sub(r"[\\/*?:\[\]]", " ", section.title)[:31])
-        data[sheet.title] = _Sheet(sheet, section).data
-    save(book, data, file)
+    # In memory, because a temporary file would hold patients' data and outlive a crash.
+    book = Workbook(content := io.BytesIO(), {"in_memory": True})
+    book.set_properties({"author": "LongSurv"})
+    data = [_Sheet(book, section).data for section in report.sections]
+    book.close()
+    save_with_data(content, data, file)

@@ -10,6 +10,7 @@ from longsurv.methods.catalogue import METHODS
 from longsurv.methods.fit import Message, Posterior
 from longsurv.report import axes, formats
 from longsurv.report.blocks import Band, Block, Figure, Line, Mark, Panel, Row, Table
+from longsurv.stats.inference import kernel_density
 from longsurv.studies.compare.types import Results
 from longsurv.support.arrays import Floats
 
@@ -26,13 +27,6 @@ _CHECKS: dict[str, tuple[str, str, str]] = {
 }
 
 
-def _density(draws: Floats, values: Floats) -> Floats:
-    width = 1.06 * draws.std() * draws.size**-0.2
-    return np.asarray(
-        np.exp(-0.5 * ((values[:, None] - draws) / width) ** 2).mean(axis=1) / (width * np.sqrt(2 * np.pi))
-    )
-
-
 def _chains(name: str, posterior: Posterior, cohort: Cohort) -> Figure:
     panels = []
     scale = "SD between people" if posterior.stage == "stage one" else "Log hazard ratio"
@@ -46,7 +40,7 @@ def _chains(name: str, posterior: Posterior, cohort: Cohort) -> Figure:
             Line(1.0 + kept, chain[kept], number, width=1, opacity=0.75) for number, chain in enumerate(draws)
         )
         panels.append(Panel(f"{label}: trace", axes.fitted("Draw", 1.0 + kept), axes.fitted(scale, draws), traces))
-        each = [_density(chain, values) for chain in draws]
+        each = [kernel_density(chain, values) for chain in draws]
         marks: tuple[Mark, ...] = (
             Band(values, 0 * values, np.mean(each, axis=0), 0, "Posterior"),
             *(Line(values, density, number, width=1) for number, density in enumerate(each)),

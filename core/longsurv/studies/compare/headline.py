@@ -11,6 +11,7 @@ from longsurv.methods.fit import DOUBLED_SD, Fit
 from longsurv.methods.joint.solution import PAIRS
 from longsurv.report import formats, trust
 from longsurv.report.scale import RatioScale, amount, percent_higher
+from longsurv.stats.inference import wald_p
 from longsurv.studies.compare.types import Results
 from longsurv.support.wording import listing
 
@@ -57,7 +58,7 @@ def _entangled(fit: Fit) -> str:
     if max(closeness) < _ENTANGLED:
         return ""
     both = np.array(values, float)[list(pair)]
-    p = formats.chi_square_p(both @ np.linalg.solve(fit.covariance[np.ix_(pair, pair)], both), 2)
+    p = wald_p(both, fit.covariance[np.ix_(pair, pair)])
     names = " and ".join(SUMMARY_TERMS[place] for place in pair).capitalize()
     return (
         f"{names} go so closely together that their ratios are hard to tell apart; for the two together, "

@@ -9,7 +9,7 @@ from longsurv.methods.fit import Fit, Message
 from longsurv.methods.joint.estimator import fitted
 from longsurv.methods.joint.lookalike import Lookalike
 from longsurv.methods.plan import Plan
-from longsurv.report.formats import chi_square_p
+from longsurv.stats.inference import chi_square_p
 from longsurv.support import progress
 from longsurv.support.errors import NotEstimable
 

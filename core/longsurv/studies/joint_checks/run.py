@@ -10,61 +10,52 @@ from longsurv.data.cohort import Cohort
 from longsurv.data.spec import DataSpec
 from longsurv.methods.agreement import checked
 from longsurv.methods.analysis import Analysis, joint_only
-from longsurv.methods.catalogue import PROSPECTIVE
+from longsurv.methods.catalogue import PROSPECTIVE, SUMMARY_TERMS
 from longsurv.methods.fit import Message
 from longsurv.methods.joint.estimator import fitted
 from longsurv.methods.plan import Plan
-from longsurv.report.formats import chi_square_p
+from longsurv.stats.inference import chi_square_p
 from longsurv.studies.joint_checks.accuracy import accuracy, default_horizon, default_time
 from longsurv.studies.joint_checks.constant_variance import constant_variance_test
 from longsurv.studies.joint_checks.diagnostics import diagnostics
-from longsurv.studies.joint_checks.types import YOUR_MODEL, JointChecks, JointRun
+from longsurv.studies.joint_checks.types import JointChecks, JointRun, Variant
 from longsurv.support import progress
 from longsurv.support.errors import NotEstimable
 
-_BASELINES: dict[str, dict[str, Any]] = {
-    "Piecewise baseline": {"baseline": "piecewise"},
-    "Exponential baseline": {"baseline": "piecewise", "cuts": ()},
-    "Weibull baseline": {"baseline": "weibull"},
-    "Spline baseline": {"baseline": "spline"},
+_BASELINES: dict[Variant, dict[str, Any]] = {
+    Variant.PIECEWISE: {"baseline": "piecewise"},
+    Variant.EXPONENTIAL: {"baseline": "piecewise", "cuts": ()},
+    Variant.WEIBULL: {"baseline": "weibull"},
+    Variant.SPLINE_BASELINE: {"baseline": "spline"},
 }
+_WITHOUT = Variant.WITHOUT_LEVEL, Variant.WITHOUT_SLOPE, Variant.WITHOUT_VARIABILITY
+_WITH = Variant.WITH_LEVEL, Variant.WITH_SLOPE, Variant.WITH_VARIABILITY
 
 
-def _neighbours(analysis: Analysis) -> Iterator[tuple[str, dict[str, Any], bool]]:
-    """Each differs in one thing. The last item says whether the pair is nested in the regular way."""
-    for term, has, used in zip(("level", "slope", "variability"), analysis.random, analysis.associated, strict=True):
-        if has:
-            others = tuple(other for other in analysis.leave_out if other != term)
-            yield (
-                f"{'Without' if used else 'With'} {term} in the hazard",
-                {"leave_out": (*others, *[term] * used)},
-                True,
-            )
-    yield (
-        "Each person’s own variance" if analysis.constant_variance else "Constant variance",
-        {"constant_variance": not analysis.constant_variance},
-        False,
-    )
-    yield (
-        "With a random slope" if analysis.intercept_only else "No random slope",
-        {"intercept_only": not analysis.intercept_only},
-        False,
-    )
-    yield (
-        "A straight mean" if analysis.spline_df else "A spline of time, 3 df",
-        {"spline_df": None if analysis.spline_df else 3},
-        True,
-    )
-    other = "effects" if analysis.association == "current" else "current"
-    yield (
-        f"Through the {'random effects' if other == 'effects' else 'current value and slope'}",
-        {"association": other},
-        False,
-    )
+def _neighbours(analysis: Analysis) -> Iterator[tuple[Variant, dict[str, Any], bool]]:
+    """Yields each model that differs in one thing, that change, and whether the two are nested in the regular way."""
+    for place, term in enumerate(SUMMARY_TERMS):
+        others = tuple(other for other in analysis.leave_out if other != term)
+        if analysis.associated[place]:
+            yield _WITHOUT[place], {"leave_out": (*others, term)}, True
+        elif analysis.random[place]:
+            yield _WITH[place], {"leave_out": others}, True
+    variance = Variant.OWN_VARIANCE if analysis.constant_variance else Variant.CONSTANT_VARIANCE
+    yield variance, {"constant_variance": not analysis.constant_variance}, False
+    slope = Variant.RANDOM_SLOPE if analysis.intercept_only else Variant.NO_RANDOM_SLOPE
+    yield slope, {"intercept_only": not analysis.intercept_only}, False
+    if analysis.spline_df:
+        yield Variant.STRAIGHT_MEAN, {"spline_df": None}, True
+    else:
+        yield Variant.SPLINE_MEAN, {"spline_df": 3}, True
+    if analysis.association == "current":
+        yield Variant.RANDOM_EFFECTS, {"association": "effects"}, False
+    else:
+        yield Variant.CURRENT_VALUE, {"association": "current"}, False
     is_exponential = analysis.baseline == "piecewise" and not analysis.cuts
-    for name, changes in _BASELINES.items():
-        if analysis.changed(**changes) != analysis and (name != "Piecewise baseline" or analysis.cuts):
-            yield name, changes, is_exponential or "cuts" in changes
+    for variant, changes in _BASELINES.items():
+        if analysis.changed(**changes) != analysis and (variant != Variant.PIECEWISE or analysis.cuts):
+            yield variant, changes, is_exponential or "cuts" in changes
 
 
 def examine_each(cohort: Cohort, spec: DataSpec, analysis: Analysis, settings: JointChecks) -> Iterator[JointRun]:
@@ -77,7 +68,7 @@ def examine_each(cohort: Cohort, spec: DataSpec, analysis: Analysis, settings: J
     check = plan.analysis.changed(updated=(), lag=None, ties="efron")
     baseline = {key: replace(covariate, history=None) for key, covariate in cohort.covariates.items()}
     prospective = Plan(replace(cohort, covariates=baseline), check).fit(PROSPECTIVE)
-    run = JointRun(spec, analysis, settings, {YOUR_MODEL: checked(own, prospective, check)}, prospective=prospective)
+    run = JointRun(spec, analysis, settings, {Variant.OWN: checked(own, prospective, check)}, prospective=prospective)
     if "Log-likelihood" not in own.statistics:
         yield replace(run, complete=True)
         return

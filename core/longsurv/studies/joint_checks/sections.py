@@ -18,7 +18,7 @@ from longsurv.studies.compare import models
 from longsurv.studies.compare.headline import headline
 from longsurv.studies.compare.types import Results
 from longsurv.studies.joint_checks import figures as diagnostics
-from longsurv.studies.joint_checks.types import YOUR_MODEL, Accuracy, Examined, JointRun
+from longsurv.studies.joint_checks.types import Accuracy, Examined, JointRun, Variant
 from longsurv.studies.joint_checks.usage import unused_in_joint_study
 from longsurv.support.arrays import Floats
 
@@ -32,13 +32,13 @@ _NOTHING_TO_ADD = (
 
 def _comparison(run: JointRun) -> Iterator[Block]:
     fitted = {name: fit.statistics for name, fit in run.fits.items() if "AIC" in fit.statistics}
-    if YOUR_MODEL not in fitted:
+    if Variant.OWN not in fitted:
         return
-    own, rows = fitted[YOUR_MODEL], []
+    own, rows = fitted[Variant.OWN], []
     for name in run.fits:
         if found := fitted.get(name):
             changes = (
-                f"{found[key] - own[key]:+z,.1f}".replace("-", "−") if name != YOUR_MODEL else ""
+                f"{found[key] - own[key]:+z,.1f}".replace("-", "−") if name != Variant.OWN else ""
                 for key in ("AIC", "BIC")
             )
             numbers = (formats.fixed(found[key], 1) for key in ("Log-likelihood", "AIC", "BIC"))
@@ -46,7 +46,7 @@ def _comparison(run: JointRun) -> Iterator[Block]:
             rows.append(
                 Row(
                     (name, formats.count(found["Parameters"]), *numbers, *changes, p),
-                    "total" if name == YOUR_MODEL else "plain",
+                    "total" if name == Variant.OWN else "plain",
                 )
             )
         else:
@@ -137,7 +137,7 @@ def _accuracy(found: Accuracy, cohort: Cohort, analysis: Analysis) -> Iterator[B
 
 def report(examined: Examined, presentation: Presentation, titles: Iterable[str] | None = None) -> Report:
     run, cohort = examined.run, examined.cohort
-    fit = run.fits[YOUR_MODEL]
+    fit = run.fits[Variant.OWN]
     results, scale = (
         Results(cohort, run.analysis, run.by_method, run.spec),
         RatioScale(cohort, presentation, run.by_method),

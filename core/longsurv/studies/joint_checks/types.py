@@ -1,6 +1,7 @@
 """Examining a joint model: against its neighbours, against the data, and as a predictor."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -15,7 +16,29 @@ from longsurv.studies.settings import CUT_SHORT, OF_JOINT_MODEL, AnalysisSetting
 from longsurv.support.arrays import Floats
 from longsurv.support.options import NotNegative, Options, Positive, option
 
-YOUR_MODEL = "Your model"
+
+class Variant(StrEnum):
+    """The user's model, and each model that differs from it in one thing. The texts are the .csv's `method`."""
+
+    OWN = "Your model"
+    WITHOUT_LEVEL = "Without level in the hazard"
+    WITHOUT_SLOPE = "Without slope in the hazard"
+    WITHOUT_VARIABILITY = "Without variability in the hazard"
+    WITH_LEVEL = "With level in the hazard"
+    WITH_SLOPE = "With slope in the hazard"
+    WITH_VARIABILITY = "With variability in the hazard"
+    CONSTANT_VARIANCE = "Constant variance"
+    OWN_VARIANCE = "Each person’s own variance"
+    NO_RANDOM_SLOPE = "No random slope"
+    RANDOM_SLOPE = "With a random slope"
+    SPLINE_MEAN = "A spline of time, 3 df"
+    STRAIGHT_MEAN = "A straight mean"
+    CURRENT_VALUE = "Through the current value and slope"
+    RANDOM_EFFECTS = "Through the random effects"
+    PIECEWISE = "Piecewise baseline"
+    EXPONENTIAL = "Exponential baseline"
+    WEIBULL = "Weibull baseline"
+    SPLINE_BASELINE = "Spline baseline"
 
 
 class JointChecks(Options):
@@ -54,9 +77,8 @@ class JointRun:
     spec: DataSpec
     analysis: Analysis
     settings: JointChecks
-    fits: dict[str, Fit]
-    """The user's model and its neighbours, by name."""
-    tests: dict[str, float] = field(default_factory=dict)
+    fits: dict[Variant, Fit]
+    tests: dict[Variant, float] = field(default_factory=dict)
     """The likelihood-ratio P of each neighbour that is nested in it, or that it is nested in."""
     diagnostics: dict[str, Floats] = field(default_factory=dict)
     accuracy: Accuracy | None = None
@@ -69,11 +91,13 @@ class JointRun:
     @property
     def by_method(self) -> dict[str, Fit]:
         """The user's model and its check, under the keys of a comparison."""
-        return ({PROSPECTIVE: self.prospective} if self.prospective else {}) | {"joint": self.fits[YOUR_MODEL]}
+        return ({PROSPECTIVE: self.prospective} if self.prospective else {}) | {"joint": self.fits[Variant.OWN]}
 
     @property
     def all_fits(self) -> dict[str, Fit]:
-        return self.fits | ({PROSPECTIVE: self.prospective} if self.prospective else {})
+        return {str(variant): fit for variant, fit in self.fits.items()} | (
+            {PROSPECTIVE: self.prospective} if self.prospective else {}
+        )
 
 
 @dataclass(frozen=True)

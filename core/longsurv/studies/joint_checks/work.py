@@ -17,7 +17,7 @@ from longsurv.report.scale import RatioScale
 from longsurv.studies.compare.types import cache_key, same_data
 from longsurv.studies.joint_checks import KIND, sections
 from longsurv.studies.joint_checks.run import examine_each
-from longsurv.studies.joint_checks.types import YOUR_MODEL, Examined, JointCheckSettings, JointRun
+from longsurv.studies.joint_checks.types import Examined, JointCheckSettings, JointRun, Variant
 from longsurv.studies.joint_checks.usage import unused_in_joint_study
 from longsurv.studies.refusal import refuse_unused
 from longsurv.studies.work import Request, Work, analyse
@@ -45,11 +45,11 @@ class JointStudy(Work[JointCheckSettings, JointRun, Examined]):
         return Examined(request.cohort(saved.analysis, spec), replace(saved, spec=spec))
 
     def failed(self, saved: JointRun) -> bool:
-        return saved.fits[YOUR_MODEL].failed
+        return saved.fits[Variant.OWN].failed
 
     def joint_fit(self, saved: JointRun, spec: DataSpec, analysis: Analysis) -> Fit | None:
         is_same = same_data(spec, saved.spec) and cache_key("joint", analysis) == cache_key("joint", saved.analysis)
-        return saved.fits[YOUR_MODEL] if is_same and saved.version == __version__ else None
+        return saved.fits[Variant.OWN] if is_same and saved.version == __version__ else None
 
     def report(self, results: Examined, presentation: Presentation, titles: Iterable[str] | None) -> Report:
         return sections.report(results, presentation, titles)

@@ -3,12 +3,14 @@
 import numpy as np
 
 from longsurv.data.cohort import COMPETING
-from longsurv.methods.fit import Z_95, Fit
+from longsurv.methods.fit import Z_95
 from longsurv.report import axes, formats
 from longsurv.report.blocks import Axis, Band, Figure, Labels, Line, Mark, Panel, Row, Table
 from longsurv.report.forest import Entry, forest_panel
 from longsurv.stats.survival import cumulative_incidence, log_rank
 from longsurv.studies.variability.exposure import Paper
+from longsurv.studies.variability.hypotheses import interaction_p, spline_tests
+from longsurv.studies.variability.keys import SPLINE, ModelKey, Role
 from longsurv.studies.variability.people import group_names, index_name
 from longsurv.studies.variability.tables import counts, estimate, last_model, per_sd
 from longsurv.studies.variability.types import INDICES
@@ -54,33 +56,8 @@ def incidence(paper: Paper) -> Figure:
     return Figure(f"Cumulative incidence of {cohort.outcome} by {index_name(sample)}", (panel,), (note,), 1, 4.6)
 
 
-def _wald_p(fit: Fit, prefix: str, skip: int = 0) -> float | None:
-    places = [at for at, e in enumerate(fit.estimates) if not e.term.covariate and e.term.key.startswith(prefix)][skip:]
-    beta = np.array([fit.estimates[at].value for at in places], dtype=float)
-    if fit.covariance is None or not places or np.isnan(beta).any():
-        return None
-    return formats.chi_square_p(
-        float(beta @ np.linalg.pinv(fit.covariance[np.ix_(places, places)]) @ beta), len(places)
-    )
-
-
-def spline_tests(paper: Paper) -> tuple[float | None, float | None]:
-    """Overall and for non-linearity: by likelihood ratio, or with clusters by the robust Wald test."""
-    fits, spline = paper.run.fits, paper.run.fits["spline"]
-    size = sum(e.term.key.startswith("spline") and not e.term.covariate for e in spline.estimates)
-    if paper.sample.cohort.clusters:
-        return _wald_p(spline, "spline"), _wald_p(spline, "spline", 1)
-    full, none, linear = (
-        fits[name].statistics["Log partial likelihood"]
-        for name in ("spline", "without the index", f"{last_model(paper)} per SD")
-    )
-    return formats.chi_square_p(2 * (full - none), size), formats.chi_square_p(
-        2 * (full - linear), size - 1
-    ) if size > 1 else None
-
-
 def spline(paper: Paper) -> Figure | None:
-    if (curve := paper.run.fits["spline"].curve) is None:
+    if (curve := paper.run.fits[SPLINE].curve) is None:
         return None
     (x, y, se), (overall, bent) = curve, spline_tests(paper)
     low, high = y - Z_95 * se, y + Z_95 * se
@@ -95,7 +72,7 @@ def spline(paper: Paper) -> Figure | None:
     )
     note = (
         "Restricted cubic spline with knots at the 5th, 35th, 65th and 95th percentiles, against the median, adjusted "
-        f"as in {last_model(paper).capitalize()}."
+        f"as in {last_model(paper)}."
     )
     return Figure(f"The shape of the relation with {paper.sample.cohort.outcome}", (panel,), (note,), 1, 3.6)
 
@@ -105,17 +82,17 @@ def subgroups(paper: Paper) -> tuple[Figure, Table] | tuple[()]:
     for key, levels in paper.sample.subgroups.items():
         label, p = (
             formats.capital(paper.sample.cohort.covariates[key].name.label),
-            _wald_p(fits[f"interaction {key}"], "interaction"),
+            interaction_p(paper, key),
         )
         for place, level in enumerate(levels):
-            fit = fits[f"subgroup {key}: {level}"]
+            fit = fits[ModelKey.subgroup(key, level)]
             cells = counts(fit), formats.ratio(estimate(fit)), "" if place else formats.p_value(p)
             entries.append(Entry(f"{label}: {level}", estimate(fit), cells=cells))
             rows.append(Row((f"{label}: {level}", *cells)))
     if not entries:
         return ()
     header = "Events / people", "Hazard ratio (95% CI)", "P for interaction"
-    note = f"{per_sd(paper)} of {index_name(paper.sample)}, adjusted as in {last_model(paper).capitalize()}."
+    note = f"{per_sd(paper)} of {index_name(paper.sample)}, adjusted as in {last_model(paper)}."
     panel = forest_panel("", "Hazard ratio per SD", entries, header)
     return Figure("Subgroups", (panel,), (note,), 1, 1.0 + 0.25 * len(entries), wide=True), Table(
         "Subgroups", ("Subgroup", *header), tuple(rows), (note,)
@@ -133,7 +110,7 @@ def _histogram(values: Floats) -> tuple[Ints, Floats]:
 
 def distributions(paper: Paper) -> Figure:
     panels = []
-    for key in (key for key in INDICES if f"index {key}" in paper.run.fits):
+    for key in (key for key in INDICES if ModelKey(Role.INDEX, key) in paper.run.fits):
         values = paper.sample.measures[key]
         heights, edges = _histogram(values)
         vertical = axes.fitted("People", 1.0 * heights, from_zero=True)

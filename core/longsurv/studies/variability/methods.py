@@ -6,6 +6,7 @@ from longsurv.methods.fit import Message
 from longsurv.report import formats
 from longsurv.report.blocks import Block, Row, Table
 from longsurv.studies.variability.exposure import Paper
+from longsurv.studies.variability.keys import Role
 from longsurv.studies.variability.tables import model_notes
 from longsurv.studies.variability.types import INDICES, Variability
 
@@ -59,20 +60,18 @@ def methods(paper: Paper) -> Iterator[Block]:
         "Differences between subgroups were tested with product terms." * bool(paper.sample.subgroups),
         f"Proportional hazards were tested with the score test on scaled Schoenfeld residuals{cite('zph')}.",
     ]
-    if "Fine-Gray per SD" in fits:
+    if paper.run.has(Role.FINE_GRAY):
         sentences.append(
             "Competing events were censored in the cause-specific models, and allowed for in Aalen-Johansen curves and "
             f"a Fine-Gray model{cite('fine-gray')}."
         )
-    if "imputed per SD" in fits:
+    if paper.run.has(Role.IMPUTED):
         sentences.append(
             f"Missing covariates were also imputed {settings.imputations} times by chained equations, "
             f"using the event and the Nelson-Aalen cumulative hazard{cite('imputation')}, "
             "and pooled by Rubin’s rules."
         )
-    done = [
-        name.split(": ")[1].lower() for name, fit in fits.items() if name.startswith("sensitivity") and not fit.failed
-    ]
+    done = [key.name.lower() for key, fit in fits.items() if key.role == Role.SENSITIVITY and not fit.failed]
     sentences += [
         f"The sensitivity analyses were: {'; '.join(done)}." * bool(done),
         f"All analyses used LongSurv {paper.run.version}.",

@@ -1,4 +1,4 @@
-"""The Cox models of a variability paper. Each is a name and a function that builds its rows."""
+"""The Cox models of a variability paper. Each is a key and a function that builds its rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,12 +16,13 @@ from longsurv.stats.imputation import imputed, rubin
 from longsurv.stats.splines import natural_spline
 from longsurv.stats.survival import cumulative_hazard
 from longsurv.studies.variability.exposure import ON_AGE_SCALE, Exposure
+from longsurv.studies.variability.keys import SPLINE, WITHOUT_INDEX, Contrast, ModelKey, Role
 from longsurv.studies.variability.types import INDICES, Variability
 from longsurv.support import progress
 from longsurv.support.arrays import Flags, Floats
 from longsurv.support.errors import InputError, NotEstimable
 
-Models = dict[str, Callable[[], Rows]]
+Models = dict[ModelKey, Callable[[], Rows]]
 Measure = Callable[[Variability], Exposure]
 
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
@@ -48,14 +49,14 @@ def rows_of(
     return with_groups(Rows(person=person, start=start, stop=stop, event=cohort.event[person], design=matrix), cohort)
 
 
-def _contrasts(sample: Exposure, of: Exposure) -> dict[str, dict[str, Floats]]:
+def _contrasts(sample: Exposure, of: Exposure) -> dict[Contrast, dict[str, Floats]]:
     """The three ways in which the index enters, with the groups and SD of `sample`."""
     group, count = sample.groups_of(of.index), int(sample.group.max()) + 1
     medians = np.array([np.median(sample.index[sample.group == number]) for number in range(count)])
     return {
-        "groups": {f"group {number + 1}": 1.0 * (group == number) for number in range(1, count)},
-        "trend": {"trend": medians[group]},
-        "per SD": {"per SD": of.index / sample.sd},
+        Contrast.GROUPS: {f"group {number + 1}": 1.0 * (group == number) for number in range(1, count)},
+        Contrast.TREND: {"trend": medians[group]},
+        Contrast.PER_SD: {"per SD": of.index / sample.sd},
     }
 
 
@@ -64,17 +65,17 @@ def spline_basis(sample: Exposure, values: Floats) -> dict[str, Floats]:
     return {f"spline {place + 1}": column for place, column in enumerate(basis.T)}
 
 
-def _subgroups(sample: Exposure, per_sd: dict[str, Floats]) -> Iterator[tuple[str, Callable[[], Rows]]]:
+def _subgroups(sample: Exposure, per_sd: dict[str, Floats]) -> Iterator[tuple[ModelKey, Callable[[], Rows]]]:
     for key, levels in sample.subgroups.items():
         # A number that was split at its median still varies within each half, and stays in the model.
         settled = None if next(iter(levels)).startswith("≤") else key
         for level, members in levels.items():
-            yield f"subgroup {key}: {level}", partial(rows_of, sample, per_sd, who=members, without=settled)
+            yield ModelKey.subgroup(key, level), partial(rows_of, sample, per_sd, who=members, without=settled)
         others = list(levels.values())[1:]
         columns = {f"interaction {n + 1}": members * per_sd["per SD"] for n, members in enumerate(others)}
         columns |= {f"subgroup {n + 2}": 1.0 * members for n, members in enumerate(others)}
         known = np.logical_or.reduce(list(levels.values()))
-        yield f"interaction {key}", partial(rows_of, sample, per_sd | columns, who=known, without=settled)
+        yield ModelKey(Role.INTERACTION, key), partial(rows_of, sample, per_sd | columns, who=known, without=settled)
 
 
 def _competing(sample: Exposure, columns: dict[str, Floats], subdistribution: bool) -> Rows:
@@ -108,7 +109,7 @@ def _sensitivity(sample: Exposure, per_sd: dict[str, Floats], measure: Measure) 
     more, lag = settings.visits_needed + 1, settings.lag + _EXTRA_LAG
     low, high = np.quantile(index, [0.25, 0.75])
     usual = (index >= low - _FAR_OUT * (high - low)) & (index <= high + _FAR_OUT * (high - low))
-    models: Models = {
+    models: dict[str, Callable[[], Rows]] = {
         f"A lag of {lag:g} years": partial(redesigned, lag=lag),
         f"At least {more} visits": partial(
             redesigned, **{"window_visits" if settings.first_visits else "min_visits": more}
@@ -120,7 +121,7 @@ def _sensitivity(sample: Exposure, per_sd: dict[str, Floats], measure: Measure) 
     }
     if sample.cohort.by_age:
         del models[ON_AGE_SCALE]
-    return {f"sensitivity: {name}": rows for name, rows in models.items()}
+    return {ModelKey(Role.SENSITIVITY, name): rows for name, rows in models.items()}
 
 
 def models(sample: Exposure, measure: Measure) -> Models:
@@ -128,18 +129,20 @@ def models(sample: Exposure, measure: Measure) -> Models:
     contrasts, found = _contrasts(sample, sample), Models()
     for model in range(len(sample.settings.nested)):
         found |= {
-            f"model {model + 1} {name}": partial(rows_of, sample, columns, model) for name, columns in contrasts.items()
+            ModelKey.nested(model + 1).by(name): partial(rows_of, sample, columns, model)
+            for name, columns in contrasts.items()
         }
-    found["without the index"] = partial(rows_of, sample, {})
-    found["spline"] = partial(rows_of, sample, spline_basis(sample, sample.index))
+    found[WITHOUT_INDEX] = partial(rows_of, sample, {})
+    found[SPLINE] = partial(rows_of, sample, spline_basis(sample, sample.index))
     for key in INDICES:
         if (values := sample.measures.get(key)) is not None and np.ptp(values):
-            found[f"index {key}"] = partial(rows_of, sample, {"per SD": values / values.std(ddof=1)})
+            found[ModelKey(Role.INDEX, key)] = partial(rows_of, sample, {"per SD": values / values.std(ddof=1)})
     if (sample.cohort.status == COMPETING).any():
-        for name in ("groups", "per SD"):
-            found[f"competing event {name}"] = partial(_competing, sample, contrasts[name], False)
-            found[f"Fine-Gray {name}"] = partial(_competing, sample, contrasts[name], True)
-    return found | dict(_subgroups(sample, contrasts["per SD"])) | _sensitivity(sample, contrasts["per SD"], measure)
+        for name in (Contrast.GROUPS, Contrast.PER_SD):
+            found[ModelKey(Role.COMPETING).by(name)] = partial(_competing, sample, contrasts[name], False)
+            found[ModelKey(Role.FINE_GRAY).by(name)] = partial(_competing, sample, contrasts[name], True)
+    per_sd = contrasts[Contrast.PER_SD]
+    return found | dict(_subgroups(sample, per_sd)) | _sensitivity(sample, per_sd, measure)
 
 
 def fit_model(build: Callable[[], Rows], ties: str) -> Fit:
@@ -177,7 +180,7 @@ def _pooled(fits: list[Fit]) -> Fit:
     return replace(fits[0], estimates=tuple(estimates), statistics={}, covariance=None)
 
 
-def after_imputation(eligible: Exposure, sample: Exposure) -> dict[str, Fit]:
+def after_imputation(eligible: Exposure, sample: Exposure) -> dict[ModelKey, Fit]:
     """The last model on everyone eligible. The imputation model has the event and the cumulative hazard."""
     settings, cohort, count = eligible.settings, eligible.cohort, eligible.settings.imputations or 0
     strata = cohort.strata.columns if cohort.strata else ()
@@ -188,11 +191,11 @@ def after_imputation(eligible: Exposure, sample: Exposure) -> dict[str, Fit]:
     helpers += [1.0 * cohort.event, 1.0 * (cohort.status == COMPETING), cumulative_hazard(cohort.exit, cohort.event)]
     columns |= {f"\0{place}": values for place, values in enumerate(helpers) if np.ptp(values)}
     contrasts = _contrasts(sample, eligible)
-    fits: dict[str, list[Fit]] = {name: [] for name in contrasts}
+    fits: dict[Contrast, list[Fit]] = {name: [] for name in contrasts}
     for done, filled in enumerate(imputed(columns, categorical, count, settings.seed)):
         progress.report(f"Imputation {done + 1} of {count}", done / count)
         covariates = {key: replace(cohort.covariates[key], baseline=values) for key, values in filled.items()}
         completed = replace(eligible, cohort=replace(cohort, covariates=cohort.covariates | covariates))
         for name, contrast in contrasts.items():
             fits[name].append(fit_model(partial(rows_of, completed, contrast), settings.ties))
-    return {f"imputed {name}": _pooled(each) for name, each in fits.items()}
+    return {ModelKey(Role.IMPUTED).by(name): _pooled(each) for name, each in fits.items()}

@@ -10,6 +10,7 @@ from longsurv.report import axes, formats
 from longsurv.report.blocks import Axis, Block, Figure, Headline, Labels, Line, Mark, Panel, Points, Row, Table
 from longsurv.report.flow import as_personal, sample_of
 from longsurv.stats.groups import quantile_groups
+from longsurv.stats.inference import standardised_difference
 from longsurv.studies.variability.exposure import Exposure, Paper
 from longsurv.studies.variability.types import INDICES
 from longsurv.studies.variability.window import in_window
@@ -96,9 +97,8 @@ def flow_diagram(cohort: Cohort) -> Figure:
 
 
 def _standardised_difference(first: Floats, last: Floats) -> str:
-    if min(len(first), len(last)) < FEWEST_PEOPLE or not (variance := (first.var(ddof=1) + last.var(ddof=1)) / 2):
-        return ""
-    return formats.fixed(float((last.mean() - first.mean()) / np.sqrt(variance)), 2)
+    difference = standardised_difference(first, last) if min(len(first), len(last)) >= FEWEST_PEOPLE else None
+    return "" if difference is None else formats.fixed(difference, 2)
 
 
 def _count_and_share(has: Floats) -> str:

@@ -14,12 +14,12 @@ from longsurv.methods.fit import Fit, Message
 from longsurv.studies.variability import models as estimators
 from longsurv.studies.variability import window
 from longsurv.studies.variability.exposure import Exposure, Paper
+from longsurv.studies.variability.keys import SPLINE, STAGE_ONE, WITHOUT_INDEX, Contrast, ModelKey
 from longsurv.studies.variability.types import INDICES, PaperRun, Variability
 from longsurv.support import progress
 from longsurv.support.errors import InputError, NotEstimable
 from longsurv.support.threads import pool
 
-STAGE_ONE = "model-based variability"
 _REQUIREMENTS = {
     "cv": "a positive marker with no log",
     "vim": "positive means",
@@ -77,10 +77,10 @@ def fit_paper(everyone: Cohort, spec: DataSpec, settings: Variability) -> Paper:
     for done, (name, fit) in enumerate(pending.items()):
         progress.report(f"Cox model {done + 1} of {len(models)}", done / len(models))
         fits[name] = fit.result()
-    fits["spline"] = estimators.with_curve(fits["spline"], sample)
-    checked = (f"model {len(settings.nested)} per SD", "without the index")
+    fits[SPLINE] = estimators.with_curve(fits[SPLINE], sample)
+    checked = (ModelKey.nested(len(settings.nested)).by(Contrast.PER_SD), WITHOUT_INDEX)
     checks = {name: found for name in checked if (found := check(models[name](), fits[name], settings.ties))}
     if settings.imputations and len(eligible.cohort) > len(sample.cohort):
         fits |= estimators.after_imputation(eligible, sample)
-    named = {name: replace(fit, method=name) for name, fit in fits.items()}
+    named = {name: replace(fit, method=str(name)) for name, fit in fits.items()}
     return Paper(everyone, eligible, sample, PaperRun(spec, settings, named, checks))

@@ -10,6 +10,7 @@ from longsurv.report.presentation import Presentation
 from longsurv.report.settings import settings_table, unused_warnings
 from longsurv.studies.variability import figures, people, tables
 from longsurv.studies.variability.exposure import Paper
+from longsurv.studies.variability.keys import WITHOUT_INDEX
 from longsurv.studies.variability.methods import methods
 from longsurv.studies.variability.types import INDICES
 from longsurv.studies.variability.usage import unused_in_paper
@@ -24,10 +25,10 @@ def _unused(paper: Paper) -> dict[str, str]:
 
 def _checks(paper: Paper) -> Iterable[Block]:
     found, name = paper.run.checks, tables.last_model(paper)
-    if (main := found.get(f"{name} per SD")) is None:
+    if (main := found.get(paper.run.main_model)) is None:
         return []
-    without = found["without the index"].concordance if "without the index" in found else 0.5
-    return checks.blocks(name.capitalize(), main, paper.sample.cohort, f" Without the index it is {without:.4f}.")
+    without = found[WITHOUT_INDEX].concordance if WITHOUT_INDEX in found else 0.5
+    return checks.blocks(name, main, paper.sample.cohort, f" Without the index it is {without:.4f}.")
 
 
 def _people(paper: Paper) -> Data:
@@ -66,7 +67,7 @@ _SECTIONS: dict[str, Callable[[Paper], Iterable[Block | None]]] = {
     ),
     "Checks": lambda paper: (*_checks(paper), flow.check_table(paper.everyone)),
     "Methods": methods,
-    "Estimates": lambda paper: [estimates(paper.run.fits, with_parameters=True)],
+    "Estimates": lambda paper: [estimates(paper.run.by_name, with_parameters=True)],
 }
 
 

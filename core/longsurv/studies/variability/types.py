@@ -12,6 +12,7 @@ from longsurv.methods.bayes.settings import Seed
 from longsurv.methods.fit import CoxCheck, Fit
 from longsurv.studies.compare.types import is_before_0_3
 from longsurv.studies.settings import Settings
+from longsurv.studies.variability.keys import Contrast, ModelKey, Role
 from longsurv.support.errors import InputError
 from longsurv.support.options import Names, NotNegative, Options, Positive, option
 
@@ -119,13 +120,29 @@ class Variability(Options):
 
 @dataclass(frozen=True)
 class PaperRun:
-    """Every model of the paper, by name, with the settings that gave them."""
+    """Every model of the paper, with the settings that gave them."""
 
     spec: DataSpec
     settings: Variability
-    fits: dict[str, Fit]
-    checks: dict[str, CoxCheck]
+    fits: dict[ModelKey, Fit]
+    checks: dict[ModelKey, CoxCheck]
     version: str = __version__
+
+    @property
+    def last_model(self) -> ModelKey:
+        """The most adjusted of the nested models, which serves every table but the main one."""
+        return ModelKey.nested(len(self.settings.nested))
+
+    @property
+    def main_model(self) -> ModelKey:
+        return self.last_model.by(Contrast.PER_SD)
+
+    @property
+    def by_name(self) -> dict[str, Fit]:
+        return {str(key): fit for key, fit in self.fits.items()}
+
+    def has(self, role: Role) -> bool:
+        return any(key.role == role for key in self.fits)
 
     @property
     def ignored_the_clock(self) -> bool:

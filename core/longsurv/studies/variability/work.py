@@ -54,7 +54,7 @@ class VariabilityPaper(Work[PaperSettings, PaperRun, Paper]):
         return sections.report(results, presentation, titles)
 
     def numbers(self, results: Paper) -> Data:
-        return estimates(results.run.fits)
+        return estimates(results.run.by_name)
 
     def inputs(self, results: Paper) -> Mapping[str, str]:
         return results.everyone.inputs

@@ -1,0 +1,57 @@
+"""The commands of release 0.2.0, as whole processes, beside that release itself, which is taken from git."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+from timing import PLAIN, ROOT, cohort_table, show
+
+RELEASE = "031d781"
+DATA = "data.csv " + " ".join(f"--{name.replace('_', '-')} {value}" for name, value in PLAIN.items())
+TEN = "joint,rc,landmark,td-cox,naive,tdcm,csp-adjusted,csp-unadjusted,plr-adjusted,plr-unadjusted"
+COMMANDS = {
+    "One Cox model": f"fit {DATA} --adjust x --methods tdcm",
+    "The ten methods, saved": f"fit {DATA} --adjust x --methods {TEN} --save study.longsurv",
+    "Their workbook, from the project": "run study.longsurv --out report.xlsx",
+    "Everyone's risks": "predict study.longsurv data.csv --horizons 1 --out risks.xlsx",
+    "A paper with its workbook": f"variability {DATA} --model x --out paper.xlsx",
+    "The joint model's study": f"joint {DATA} --adjust x --resamples 0",
+    "A simulation": f"simulate --preset gao --replicates 40 --methods {TEN}",
+}
+
+
+def timed(code: Path, folder: Path, command: str) -> float:
+    roots = os.pathsep.join(str(code / root) for root in ("core", "stan", "resources"))
+    started = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "longsurv", *command.split()],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": roots},
+        check=True,
+        capture_output=True,
+    )
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        old = Path(scratch, "release")
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(old, filter="data")
+        folders = {old: Path(scratch, "old"), ROOT: Path(scratch, "new")}
+        for people, repeats in ((500, 4), (30_000, 2)):
+            for folder in folders.values():
+                folder.mkdir(exist_ok=True)
+                (folder / "study.longsurv").unlink(missing_ok=True)
+                cohort_table(people).to_csv(folder / "data.csv", index=False)
+            for name, command in COMMANDS.items():
+                # The two take turns, and the best of each leaves out any compiling.
+                times = [[timed(*each, command) for each in folders.items()] for _ in range(repeats)]
+                before, now = map(min, zip(*times, strict=True))
+                show(f"{name}, {people:,} people", f"{now:.2f} s, {now / before:.2f} times 0.2.0's", "1")
