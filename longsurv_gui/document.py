@@ -47,6 +47,8 @@ class Document(QObject):
     changed = Signal()
     surveyed = Signal()
     """`columns`, `overview` or `problem` has changed."""
+    told = Signal(str)
+    """An edit has changed more than was asked for."""
     loaded = Signal()
     switched = Signal()
     """Another study has been selected, or a project loaded."""
@@ -125,6 +127,8 @@ class Document(QObject):
             return
         if isinstance(new, DataSpec):
             self.edit(project.with_spec(new))
+            if text := self.project.side_effects(project):
+                self.told.emit(f"{text} Undo takes that back.")
         elif isinstance(new, Presentation):
             self.edit(replace(project, presentation=new))
         else:

@@ -67,6 +67,7 @@ class MainWindow(QMainWindow):
         self.document.loaded.connect(partial(self.status.tell, ""))
         for signal in (filing.told, self.workspace.told, self._exporting.told):
             signal.connect(self.status.tell)
+        self.document.told.connect(self.status.tell)
         self._exporting.written.connect(self.status.tell_of_file)
         self.workspace.help_wanted.connect(self.show_manual)
         self.engine.progressed.connect(self._tell_of_compilation)

@@ -238,8 +238,7 @@ def test_roles_are_suggested(pbc_file):
     assert {role: found[role] for role in expected} == expected and found["time_unit"] == "days"
 
 
-def test_a_paths_digest_is_that_of_its_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr("longsurv.data.source._BLOCK", 1000)
+def test_a_paths_digest_is_that_of_its_bytes(tmp_path):
     simulated(subjects=30).to_csv(path := tmp_path / "data.csv", index=False)
     inputs = api.fit(path, **PLAIN, methods="tdcm").cohort.inputs
     assert inputs == {"data.csv": hashlib.sha256(path.read_bytes()).hexdigest()}

@@ -97,6 +97,17 @@ def test_a_laboratory_dumps_tests_and_a_wide_tables_patterns_are_markers(data):
     assert api.to_frame(found).estimate.tolist() == pytest.approx(expected)
 
 
+def test_the_order_of_a_wide_tables_markers_changes_nothing(data):
+    data = data.assign(visit=data.groupby("id").cumcount() / 4).query("visit < 1 and futime > 1")
+    wide = data.pivot(index=["id", "futime", "event"], columns="visit", values=["y", "dose"])
+    wide.columns = [f"{name}_{time:g}" for name, time in wide.columns]
+    wide = wide.drop(columns=["dose_0", "dose_0.25"]).reset_index()
+    options = {"id": "id", "time_unit": "years", "origin": "first-visit", "range": {"y": (None, data.y.quantile(0.9))}}
+    options |= {"outcome": {"first": OUTCOMES["first"]}, "methods": "tdcm"}
+    one, other = (api.to_frame(api.grid(wide, **options, markers=order)) for order in ("y_*,dose_*", "dose_*,y_*"))
+    assert one.estimate.notna().all() and one.estimate.tolist() == other.estimate.tolist()[::-1]
+
+
 def test_a_competing_event_is_shared_out_to_the_other_outcomes(data):
     outcomes = {name: OUTCOMES[name] for name in ("first", "second")}
     run = api.grid(data, **READING, markers="y", outcome=outcomes, competing_value=2, methods="joint").run
@@ -110,6 +121,7 @@ def test_a_competing_event_is_shared_out_to_the_other_outcomes(data):
         ({"outcome": {}}, "outcome"),
         ({"outcome": {"first": "event:1"}}, "outcome"),
         ({"log": "dose"}, "log"),
+        ({"competing_value": 2}, "competing_event"),
         ({"by": "age"}, "by"),
         ({"marker": "dose"}, "marker"),
         ({"index": "arv"}, "index"),

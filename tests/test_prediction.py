@@ -12,7 +12,7 @@ from longsurv.methods.analysis import Analysis
 from longsurv.methods.joint.estimator import fitted as fit_of
 from longsurv.methods.joint.lookalike import Lookalike
 from longsurv.methods.plan import Plan
-from longsurv.studies.joint_checks.accuracy import censoring_weights, held_out_risks, scores
+from longsurv.studies.joint_checks.accuracy import Ranking, censoring_weights, held_out_risks
 from longsurv.studies.joint_checks.constant_variance import constant_variance_test, upper_limit
 from longsurv.studies.predict.types import History
 from longsurv.support.errors import NotEstimable
@@ -42,9 +42,9 @@ def test_scores_match_a_hand_calculation():
     brier = (0.1**2 + 4 / 3 * (0.7**2 + 0.4**2 + 0.2**2)) / 5
     auc = (1 * 2 + 4 / 3 * 1) / (2 * 7 / 3)
     risk = np.array([0.9, 0.2, 0.3, 0.4, 0.2])
-    assert scores(risk, case, weight, np.zeros(5, int)) == pytest.approx((auc, brier, 7 / 3 / 2))
+    assert Ranking(risk, np.zeros(5, int)).scores(np.arange(5), case, weight) == pytest.approx((auc, brier, 7 / 3 / 2))
     # Within these folds each case has the higher risk.
-    assert scores(risk, case, weight, np.array([0, 0, 1, 0, 1]))[0] == pytest.approx(1)
+    assert Ranking(risk, np.array([0, 0, 1, 0, 1])).scores(np.arange(5), case, weight)[0] == pytest.approx(1)
 
 
 def test_neither_the_future_nor_a_persons_own_outcome_reaches_their_prediction():

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -110,9 +111,32 @@ def test_two_commands_that_add_to_one_project_both_get_their_way(saved):
     additions = project.adding("variability"), project.adding("lab")
     api.update_project(saved, lambda meanwhile: meanwhile.renaming("Renamed meanwhile"))
     with ThreadPoolExecutor() as pool:
-        list(pool.map(api.add_to_project, additions, [saved, saved]))
+        list(pool.map(api.add_to_project, additions, [saved, saved], [project, project]))
     assert set(results_by_kind(saved)) == {"compare", "variability", "lab"}
     assert api.open_project(saved).studies[0].name == "Renamed meanwhile"
+
+
+def test_edits_that_are_made_while_a_command_runs_stand(saved):
+    opened = api.update_project(saved, lambda project: project.duplicating().renaming("Second").duplicating())
+    first, second, third = opened.studies
+    finished = opened.selecting(second.id).with_result(replace(first.result))
+
+    def edit(project):
+        project = project.selecting(third.id).deleting().selecting(second.id).renaming("Older")
+        return project.with_spec(project.spec.changed(filter="age>50"))
+
+    api.update_project(saved, edit)
+    api.add_to_project(finished, saved, opened)
+    project = api.open_project(saved)
+    assert list(project.titles.values())[1:] == ["Older"] and project.spec.filter == ("age>50",)
+    assert project.staleness(project.study)
+
+
+def test_a_copy_of_a_project_adds_to_it_and_replaces_nothing(longsurv, saved, tmp_path):
+    copy = shutil.copy(saved, tmp_path / "copy.longsurv")
+    longsurv("analyses", copy, "--change", "1", "--filter", "age>50")
+    longsurv("run", copy, "--save", saved)
+    assert [study.sample.filter for study in api.open_project(saved).studies] == [(), ("age>50",)]
 
 
 def test_a_folder_without_permissions_to_set(saved, monkeypatch):

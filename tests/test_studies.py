@@ -114,3 +114,38 @@ def test_analyses_are_managed_and_exported_together_on_the_command_line(longsurv
     code, printed = longsurv("analyses", path, "--delete", "Main")
     assert code == 0 and "Main" not in printed and printed.count("current") == 2
     assert "Its analyses are: 1. Compare methods" in longsurv("run", path, "--study", "Main")[1]
+
+
+def test_the_coding_of_an_unused_column_changes_nothing():
+    project = after_running(project_of(rich_table(), methods="tdcm"))
+    project = project.with_spec(project.spec.changed(range={"dose": (0, 1)}, label={"y": "Pressure"}))
+    assert not project.staleness(project.study)
+    assert api.results_of(project).spec.label == {"y": "Pressure"}
+    assert set(project.study.result.current(project.spec, project.study.settings.analysis)) == {"tdcm"}
+
+
+def test_another_outcome_for_one_study_leaves_the_name_in_the_others():
+    named = project_of(rich_table(), outcome_name="death")
+    project = named.with_study(replace(named.study, id="other", sample=named.study.sample.changed(outcome_name=None)))
+    project = project.with_spec(project.spec.changed(event_value=2))
+    assert [study.question for study in project.studies] == ["y and death", "y and event = 2"]
+
+
+def test_a_covariate_that_becomes_the_marker_is_announced():
+    before = project_of(rich_table(), adjust="x,dose")
+    assert "“dose”" in before.with_spec(before.spec.changed(marker="dose")).side_effects(before)
+    assert not before.with_spec(before.spec.changed(filter="x>0")).side_effects(before)
+
+
+def test_one_analysis_that_is_refused_costs_the_others_nothing(longsurv, tmp_path):
+    project = project_of(rich_table(), methods="tdcm").duplicating().renaming("Nobody")
+    api.save_project(project.with_spec(project.spec.changed(filter="x>1000")), path := tmp_path / "p.longsurv")
+    code, text = longsurv("run", path, "--all", "--save", path)
+    assert code == 2 and "“Nobody” was not run" in text
+    assert api.open_project(path).studies[0].result
+
+
+def test_another_status_column_needs_its_exit_time(longsurv, tmp_path):
+    api.save_project(project_of(rich_table()), path := tmp_path / "p.longsurv")
+    code, text = longsurv("analyses", path, "--change", "1", "--event", "stage")
+    assert code == 2 and "--followup" in text

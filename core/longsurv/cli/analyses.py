@@ -1,20 +1,24 @@
 """longsurv analyses"""
 
 import argparse
+import sys
 from pathlib import Path
+from typing import Any
 
 from longsurv import api
 from longsurv.cli.flags import add_options, given_values
-from longsurv.data.spec import OutcomeSpec, SampleSpec
+from longsurv.data.spec import DataSpec, OutcomeSpec, SampleSpec, wide_name
 from longsurv.project.types import Project
 from longsurv.report.blocks import Report, Row, Table
 from longsurv.support.errors import InputError
+from longsurv.support.options import as_text
 
 _ACTIONS = {
     "duplicate": "Add a copy of this analysis, with any changes that are given.",
     "change": "Change this analysis’s name, marker, outcome, people or clock.",
     "delete": "Delete this analysis and its results.",
 }
+_OF_A_GRID = ("entry", "age_scale", "filter", "strata", "cluster", "wide_times")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +32,23 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_options(parser, "sample", SampleSpec)
 
 
+def _of_marker(values: dict[str, Any], spec: DataSpec) -> dict[str, Any]:
+    """A wide table's marker is its columns, and goes by their name."""
+    if "wide" in values:
+        return {"marker": wide_name(as_text(values["wide"]))} | values
+    if spec.wide and "marker" in values:
+        raise InputError("This table has a column for each visit. Choose the marker by its columns.", "wide")
+    return values
+
+
+def _of_outcome(values: dict[str, Any], spec: DataSpec) -> dict[str, Any]:
+    """Another event has neither the old one's name nor its competing event, and may end at another time."""
+    if values.get("event", spec.event) != spec.event and "followup" not in values:
+        raise InputError(f"Say which exit time goes with “{values['event']}”.", "followup")
+    optional = {name: own.default for name, own in OutcomeSpec.model_fields.items() if not own.is_required()}
+    return optional | values if {"event", "event_value"} & set(values) else values
+
+
 def _changed(project: Project, arguments: argparse.Namespace) -> Project:
     values, spec = given_values(arguments, SampleSpec), project.spec
     if arguments.no_log:
@@ -36,15 +57,15 @@ def _changed(project: Project, arguments: argparse.Namespace) -> Project:
         if (outcome := project.all_outcomes.get(arguments.outcome)) is None:
             raise InputError(f"The project’s outcomes are: {', '.join(project.all_outcomes)}.", "outcome")
         values = dict(outcome) | values
-    elif {"event", "event_value"} & set(values):
-        # Another event has neither the old one's name nor its competing event.
-        optional = {name: own.default for name, own in OutcomeSpec.model_fields.items() if not own.is_required()}
-        values = optional | values
     if values and (spec is None or not project.study.uses_data):
         raise InputError("This analysis does not use the project’s data, so it has no sample to change.")
+    if project.study.settings.chooses_marker_and_outcome and set(values) - set(_OF_A_GRID):
+        raise InputError("A grid has its own markers and outcomes. Save another with longsurv grid.")
     if spec and values:
-        project = project.with_spec(spec.changed(**values))
+        before, project = project, project.with_spec(spec.changed(**_of_marker(_of_outcome(values, spec), spec)))
         api.overview(project)
+        if text := project.side_effects(before):
+            print(api.printable(text), file=sys.stderr)
     return project if arguments.name is None else project.renaming(arguments.name)
 
 

@@ -59,14 +59,20 @@ def working() -> Iterator[None]:
             tell("")
 
 
-def write_outputs(
-    project: Project, ids: Sequence[str], arguments: argparse.Namespace, changed: Sequence[str] = ()
-) -> None:
-    """Writes the studies with these IDs. Saving replaces only those, and any others that have `changed`."""
+def save(project: Project, arguments: argparse.Namespace, opened: Project | None = None) -> None:
+    """`opened` is the command's project as it was when the command began."""
     if arguments.save and _replaces(arguments):
         api.save_project(project, arguments.save)
     elif arguments.save:
-        api.add_to_project(project, arguments.save, (*ids, *changed))
+        is_own_file = _is_same_file(arguments.save, getattr(arguments, "project", None))
+        api.add_to_project(project, arguments.save, opened if is_own_file else None)
+
+
+def write_outputs(
+    project: Project, ids: Sequence[str], arguments: argparse.Namespace, opened: Project | None = None
+) -> None:
+    """Saves the project, and writes the studies with these IDs."""
+    save(project, arguments, opened)
     if arguments.out or arguments.figures:
         results = api.results_of(project, ids)
         # A project may remember a wish for person-level data, but each command must state its own.
@@ -87,7 +93,7 @@ def show(project: Project, ids: Sequence[str]) -> None:
             print()
 
 
-def deliver(project: Project, ids: Sequence[str], arguments: argparse.Namespace) -> None:
+def deliver(project: Project, ids: Sequence[str], arguments: argparse.Namespace, opened: Project | None = None) -> None:
     """Writes whatever was asked for and then prints, so that a reader who stops early costs no file."""
-    write_outputs(project, ids, arguments)
+    write_outputs(project, ids, arguments, opened)
     show(project, ids)

@@ -7,7 +7,7 @@ from pathlib import Path
 from longsurv import api
 from longsurv.cli import simulate
 from longsurv.cli.flags import add_options, add_output, add_study, given_values
-from longsurv.cli.outputs import check_outputs, deliver, working
+from longsurv.cli.outputs import check_outputs, deliver, save, working
 from longsurv.data.source import Source
 from longsurv.project.types import Project
 from longsurv.report.presentation import Presentation
@@ -41,9 +41,27 @@ def _chosen(project: Project, arguments: argparse.Namespace) -> tuple[Project, l
     return project if project.selected in ids else project.selecting(ids[-1]), ids
 
 
+def _run_each(project: Project, ids: list[str], arguments: argparse.Namespace, opened: Project) -> Project:
+    """Returns the project with these studies run. If some are refused, the others are still run and saved."""
+    problems = []
+    for id in ids:
+        try:
+            project = api.brought_up_to_date(project, [id])
+        except InputError as problem:
+            if len(ids) == 1:
+                raise
+            problems.append(f"“{project.titles[id]}” was not run. {problem.text}")
+    if problems:
+        if len(problems) < len(ids):
+            save(project, arguments, opened)
+        raise InputError(" ".join(problems))
+    return project
+
+
 def run(arguments: argparse.Namespace) -> int:
     replacements = [arguments.replace_data, arguments.replace_subjects]
-    saved, ids = _chosen(api.open_project(arguments.project), arguments)
+    opened = api.open_project(arguments.project)
+    saved, ids = _chosen(opened, arguments)
     is_simulation = len(ids) == 1 and saved.study.kind == "lab"
     if not is_simulation and (arguments.workers or arguments.scheduler):
         raise InputError("--workers and --scheduler are for a simulation. Add --study simulate, or leave them out.")
@@ -57,8 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.save and project.sources != saved.sources:
             project = api.rerun(project, like=saved)
         if not is_simulation:
-            project = api.brought_up_to_date(project, ids)
+            project = _run_each(project, ids, arguments, opened)
     if is_simulation:
-        return simulate.finish(project, arguments)
-    deliver(project, ids, arguments)
+        return simulate.finish(project, arguments, opened)
+    deliver(project, ids, arguments, opened)
     return int(all(api.failed(project.selecting(id)) for id in ids))

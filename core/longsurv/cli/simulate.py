@@ -41,7 +41,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add_options(parser, "report", Presentation, without=("per", "increment", "person_level"))
 
 
-def finish(project: Project, arguments: argparse.Namespace, stays_selected: str = "") -> int:
+def finish(project: Project, arguments: argparse.Namespace, opened: Project, stays_selected: str = "") -> int:
     """Runs the selected simulation, and writes and prints it.
 
     Progress is kept beside the first output until the end, so that the same command resumes if cut short.
@@ -58,21 +58,19 @@ def finish(project: Project, arguments: argparse.Namespace, stays_selected: str 
                 so_far = Project.of((), None, "lab", project.study.settings).with_result(run)
                 api.save_project(so_far, checkpoint, private=True)
     done = with_placebo_shared(project.with_result(run), project, run)
-    changed = [study.id for study in done.studies if study is not project.find(study.id)]
-    write_outputs(done.selecting(stays_selected or done.selected), [done.selected], arguments, changed)
+    write_outputs(done.selecting(stays_selected or done.selected), [done.selected], arguments, opened)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     show(done, [done.selected])
     return 0
 
 
-def _project(arguments: argparse.Namespace) -> Project:
+def _tested(project: Project, arguments: argparse.Namespace) -> Project:
     """Returns the project to add the simulation to, with the study selected whose data and model it starts from."""
     if not arguments.project:
         if arguments.study:
             raise InputError("--study names an analysis of a project. Give that too, or leave it out.", "project")
-        return Project()
-    project = api.open_project(arguments.project)
+        return project
     if arguments.study:
         return project.selecting(project.named(arguments.study).id)
     return with_joint_model(project)[0] if project.spec else project
@@ -88,7 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     if arguments.project and PRESETS[lab.preset].generator and not arguments.save:
         raise InputError(f"The preset {lab.preset} does not use a project. Choose placebo or my-study.", "project")
-    tested = _project(arguments)
+    opened = api.open_project(arguments.project) if arguments.project else Project()
+    tested = _tested(opened, arguments)
     project = tested.adding("lab").renaming(arguments.name or "")
     project = project.with_settings(project.study.settings.with_part("lab", lab))
     # The same simulation, if the project has it, is resumed and not begun again.
@@ -97,4 +96,4 @@ def run(arguments: argparse.Namespace) -> int:
             project = project.deleting().selecting(twin.id)
     project = replace(project, presentation=project.presentation.changed(**given_values(arguments, Presentation)))
     check_outputs(arguments, project, arguments.project)
-    return finish(project, arguments, stays_selected=tested.selected)
+    return finish(project, arguments, opened, stays_selected=tested.selected)

@@ -45,9 +45,14 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
+def _clock(spec: DataSpec) -> Hashable:
+    """Returns what of a sample bears on its times. In a wide table, the first visit is that of the marker's columns."""
+    return spec.wide, spec.wide_times
+
+
 def _layout(spec: DataSpec) -> Hashable:
     """Returns what of a sample bears on how covariates are read: the baseline's time, and where their values lie."""
-    return spec.entry, bool(spec.wide), spec.marker if spec.test_column else None
+    return spec.entry, _clock(spec), spec.marker if spec.test_column else None
 
 
 class Dataset:
@@ -93,7 +98,7 @@ class Dataset:
                     raise unknown_column(key, option, *self.tables)
 
     def _waves(self, spec: DataSpec, audit: Audit | None = None) -> list[Wave]:
-        key = "waves", spec.marker, spec.test, spec.wide, spec.wide_times
+        key = "waves", spec.marker, spec.test, _clock(spec)
         return self._once(key, lambda: waves(self.linked.visits.table, spec, self._noted), audit)
 
     def measurements(self, spec: DataSpec, audit: Audit) -> Measurements:
@@ -113,7 +118,7 @@ class Dataset:
                 resolution=pool().submit(defaults.resolution, value[~outside] if outside.any() else value),
             )
 
-        return self._once(("marker", spec.marker, spec.test, spec.wide), read, audit)
+        return self._once(("marker", spec.marker, spec.test, _clock(spec)), read, audit)
 
     def _times(self, spec: DataSpec, with_exit: bool, audit: Audit | None = None) -> list[Floats]:
         """Returns the years of each column of visit times and then, if asked, of the exit, by row of their tables.
@@ -121,7 +126,7 @@ class Dataset:
         They are read together because one of them may settle the order of day and month in another.
         """
         clocks, exit = [wave.time for wave in self._waves(spec)], (spec.followup, "followup") if with_exit else None
-        key = "times", spec.wide, spec.wide_times, exit
+        key = "times", _clock(spec), exit
         return self._once(key, lambda: read_times(self.linked, clocks, exit, spec), audit)
 
     def visit_times(self, spec: DataSpec, with_exit: bool, audit: Audit) -> Floats:
@@ -132,7 +137,7 @@ class Dataset:
     def entries(self, spec: DataSpec, audit: Audit | None = None) -> Floats:
         """Returns when each person came under observation, in years from their time zero."""
         clocks = [wave.time for wave in self._waves(spec)]
-        key = "entries", spec.wide, spec.wide_times, spec.entry
+        key = "entries", _clock(spec), spec.entry
         return self._once(key, lambda: read_entries(self.linked, clocks, spec), audit)
 
     def outcomes(self, spec: DataSpec, audit: Audit) -> Outcomes:
@@ -144,7 +149,7 @@ class Dataset:
                 with_competing_columns(main, self.linked, clocks, spec, self._noted) if spec.competing_event else main
             )
 
-        return self._once(("outcome", spec.outcome, spec.label.get(spec.event)), read, audit)
+        return self._once(("outcome", _clock(spec), spec.outcome, spec.label.get(spec.event)), read, audit)
 
     def _variables(self, spec: DataSpec, with_exit: bool) -> Variables:
         time, start = self._times(spec, with_exit)[0], self.entries(spec)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Union
 
 from longsurv.data import suggest
 from longsurv.data.preview import Preview
-from longsurv.data.read import read_head, read_table, subjects_spec
+from longsurv.data.read import read_file, read_head, read_table, subjects_spec
 from longsurv.data.source import Source
 from longsurv.data.spec import FileSpec
 from longsurv.data.table import RawTable
@@ -20,7 +20,7 @@ Input = Union[str, os.PathLike[str], Source, "pd.DataFrame"]
 
 def _table(data: Input, spec: FileSpec, name: str) -> RawTable:
     if isinstance(data, str | os.PathLike):
-        data = Source.open(Path(data))
+        return read_file(Path(data), spec)
     if isinstance(data, Source):
         return read_table(data, spec)
     from longsurv.data.files import frame

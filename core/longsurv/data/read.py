@@ -3,24 +3,25 @@
 from dataclasses import replace
 from pathlib import Path
 
-from longsurv.data.source import SUFFIXES, Content, Source, read_bytes
+from longsurv.data.source import SUFFIXES, Source, read_bytes
 from longsurv.data.spec import FileSpec
 from longsurv.data.table import RawTable
+from longsurv.support.threads import pool
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def _read(name: str, content: Content, spec: FileSpec, head_only: bool) -> RawTable:
+def _read(name: str, content: bytes, spec: FileSpec, head_only: bool) -> RawTable:
     suffix = Path(name).suffix.lower()
     if suffix in SUFFIXES["statistical"]:
         from longsurv.data.files import statistical
 
-        return statistical.read(name, bytes(content), suffix, spec.encoding, head_only)
+        return statistical.read(name, content, suffix, spec.encoding, head_only)
     # Going by content, since hospital systems give the name .xls to text.
-    if bytes(content[:4]) in _WORKBOOK_STARTS:
+    if content[:4] in _WORKBOOK_STARTS:
         from longsurv.data.files import workbook
 
-        return workbook.read(name, bytes(content), spec, head_only)
+        return workbook.read(name, content, spec, head_only)
     from longsurv.data.files import delimited
 
     if head_only and len(content) > delimited.HEAD_BYTES:
@@ -30,6 +31,13 @@ def _read(name: str, content: Content, spec: FileSpec, head_only: bool) -> RawTa
 
 def read_table(source: Source, spec: FileSpec) -> RawTable:
     return replace(_read(source.name, source.content, spec, head_only=False), digest=source.digest)
+
+
+def read_file(path: Path, spec: FileSpec) -> RawTable:
+    """Reads a file that nobody needs to keep. Its digest is taken meanwhile, on another core."""
+    content = read_bytes(path)
+    source = pool().submit(Source.of, path.name, content)
+    return replace(_read(path.name, content, spec, head_only=False), digest=source.result().digest)
 
 
 def read_head(file: Path | Source, spec: FileSpec) -> RawTable:

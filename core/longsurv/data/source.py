@@ -10,10 +10,8 @@ from typing import Self
 
 from longsurv.support.errors import InputError
 
-Content = bytes | memoryview
 MOST_ROWS = 25_000_000
 MOST_BYTES = 4 * 2**30
-_BLOCK = 2**22
 SUFFIXES = {
     "text": (".csv", ".tsv", ".txt", ".tab", ".dat"),
     "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),

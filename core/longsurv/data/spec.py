@@ -244,7 +244,12 @@ class DataSpec(SampleSpec, ImportSpec):
         """A label on the status column names this outcome, and no other outcome from that column."""
         return self.part(SampleSpec).changed(outcome_name=self.outcome_name or self.label.get(self.event))
 
-    @property
-    def without_words(self) -> Self:
-        """The same without labels, units and names, which change no number."""
-        return self.changed(label={}, unit={}, outcome_name=None)
+    def bearing_on(self, covariates: Collection[str]) -> Self:
+        """Returns only what can change the numbers of an analysis with these covariates."""
+        coding = self.coding_of({*self.columns, *covariates})
+        return self.changed(**coding | {"label": {}, "unit": {}}, outcome_name=None)
+
+
+def same_data(one: DataSpec | None, other: DataSpec | None, covariates: Collection[str]) -> bool:
+    """Returns whether both give the same numbers to an analysis with these covariates."""
+    return one is not None and other is not None and one.bearing_on(covariates) == other.bearing_on(covariates)

@@ -11,11 +11,11 @@ are written on standard normals, as in `kernels.joint`:
     U = U_U u,        I = I_U u + I_0 z0,        S = S_U u + S_0 z0 + S_1 z1
 
 Given u, this is a linear state-space model whose state is (level, slope). The filter gives the state's posterior from
-the visits so far, and their likelihood, which weights that value of u. The symbols are those of Durbin and Koopman:
+the visits so far, and their likelihood, which weights that value of u. The symbols follow Durbin and Koopman:
 
     P       the covariance of the state
     v, F    the error in predicting a visit from the earlier ones, and its variance
-    K       the gain, by which that error moves the state
+    K       the gain, by which that error moves the state at this visit; theirs also moves it on to the next
     r, N    going backwards, the score and the information that the later visits hold on the state
 
 These are equations 15 to 18 of docs/mathematics.md.

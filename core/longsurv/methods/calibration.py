@@ -79,7 +79,8 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         resample = cohort.take(_resampled(cohort, random))
         with suppress(NotEstimable):
             _, again, summaries = stage_one_of(resample, analysis)
-            rows = _rows(resample, analysis, summaries, solution.distinct & again.distinct)
+            # A resample needs no sandwich, and may hold too few distinct clusters for one.
+            rows = replace(_rows(resample, analysis, summaries, solution.distinct & again.distinct), cluster=None)
             for term, value in zip(rows.design.terms, regression.solve(rows, analysis).beta, strict=True):
                 if term in draws and np.isfinite(value):
                     draws[term][done] = value

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from longsurv.data.source import Source
-from longsurv.data.spec import DataSpec, SampleSpec
+from longsurv.data.spec import DataSpec, SampleSpec, same_data
 from longsurv.methods.analysis import Analysis, joint_only
 from longsurv.project.study import Study
 from longsurv.project.types import Project
 from longsurv.report.presentation import Presentation
-from longsurv.studies.compare.types import CompareSettings, Run, cache_key, same_data
+from longsurv.studies.compare.types import CompareSettings, Run, cache_key
 from longsurv.studies.joint_checks.types import JointChecks, JointCheckSettings, JointRun
 from longsurv.studies.lab.types import Lab, LabRun, LabSettings
 from longsurv.studies.settings import OF_JOINT_MODEL
@@ -62,7 +62,8 @@ def _comparison(old: Project1, sample: SampleSpec) -> tuple[Study, bool]:
 def _joint_study(old: Project1, sample: SampleSpec) -> tuple[Study, bool]:
     analysis = Analysis.of(**{name: getattr(old.analysis, name) for name in (*OF_JOINT_MODEL, "seed")})
     run, is_current = old.joint, False
-    if run and same_data(old.spec, run.spec) and (run.settings, run.analysis.seed) == (old.examination, analysis.seed):
+    is_same_data = run and same_data(old.spec, run.spec, analysis.covariates)
+    if run and is_same_data and (run.settings, run.analysis.seed) == (old.examination, analysis.seed):
         is_current = cache_key("joint", run.analysis) == cache_key("joint", joint_only(old.analysis))
     return Study(
         "joint_checks", JointCheckSettings(analysis, old.examination), sample, result=run, id="joint"
@@ -72,7 +73,10 @@ def _joint_study(old: Project1, sample: SampleSpec) -> tuple[Study, bool]:
 def _paper(old: Project1, spec: DataSpec) -> tuple[Study, bool]:
     run, spec = old.paper, spec.changed(strata=old.paper_groups.strata, cluster=old.paper_groups.cluster)
     is_current = bool(
-        run and run.settings == old.variability and same_data(spec, run.spec) and not run.ignored_the_clock
+        run
+        and run.settings == old.variability
+        and same_data(spec, run.spec, run.settings.columns)
+        and not run.ignored_the_clock
     )
     return Study("variability", PaperSettings(old.variability), spec.sample, result=run, id="paper"), is_current
 
@@ -93,7 +97,8 @@ def migrated(old: Project1) -> Project:
             found.append(_joint_study(old, spec.sample))
     if old.simulation or old.lab != Lab() or not spec:
         lab = Study("lab", LabSettings(old.analysis, old.lab), spec and spec.sample, result=old.simulation, id="lab")
-        found.append((lab, old.simulation is not None and old.simulation.lab == old.lab))
+        # A simulation of the user's own cohort may be of earlier data settings, which only running it can tell.
+        found.append((lab, old.simulation is not None and old.simulation.lab == old.lab and not lab.uses_data))
     project = Project(old.sources, spec and spec.reading, presentation=old.presentation)
     for study, is_current in found:
         project = project.with_study(replace(study, fingerprint=project.fingerprint_of(study) if is_current else ""))

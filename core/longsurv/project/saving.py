@@ -1,13 +1,13 @@
 """Adds analyses to a project's file, and loses none that are there."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from longsurv.project.file import open_project, save_project
-from longsurv.project.study import Study
+from longsurv.project.study import Study, new_id
 from longsurv.project.types import Project
 from longsurv.support.errors import InputError
 from longsurv.support.folders import user_folder
@@ -51,19 +51,26 @@ def _with_study(project: Project, study: Study, source: Project) -> Project:
     elif (own := study.reading or source.reading) and project.reading:
         is_same = own.changed(label=project.reading.label, unit=project.reading.unit) == project.reading
         study = replace(study, reading=None if is_same else own)
-    if project.find(study.id) is None:
-        identity = study.name, project.fingerprint_of(study)
-        twins = (old.id for old in project.studies if (old.name, project.fingerprint_of(old)) == identity)
-        study = replace(study, id=next(twins, study.id))
+    identity = study.name, project.fingerprint_of(study)
+    twin = next((old for old in project.studies if (old.name, project.fingerprint_of(old)) == identity), None)
+    if twin and source.staleness(source.selecting(study.id).study):
+        return project.selecting(twin.id)
+    # An ID says nothing between two files, since one may be a copy of the other.
+    study = replace(study, id=twin.id if twin else new_id())
     return project.with_study(study).selecting(study.id)
 
 
-def _combined(old: Project, new: Project, changed: Collection[str]) -> Project:
+def _combined(old: Project, new: Project, opened: Project | None) -> Project:
+    """`old` is in the file now. It may have been edited since it was `opened`, and those edits stand."""
     project = _with_data_of(old, new)
     for study in sorted(new.studies, key=lambda study: study.id == new.selected):
-        if study.id in changed or old.find(study.id) is None:
+        if opened is None or (before := opened.find(study.id)) is None:
             project = _with_study(project, study, new)
-    return project.selecting(new.selected) if project.find(new.selected) else project
+        elif now := old.find(study.id):
+            if study.result is not before.result:
+                now = replace(now, result=study.result, fingerprint=study.fingerprint)
+            project = project.with_study(now).selecting(now.id)
+    return project
 
 
 @contextmanager
@@ -79,11 +86,14 @@ def _turn_at(path: Path) -> Iterator[None]:
         raise InputError(f"{path} was not saved, because another LongSurv is still writing it. Try again.") from None
 
 
-def add_to_project(project: Project, path: Path, changed: Collection[str] = ()) -> None:
-    """Saves the project or, if one of the same data is there, adds to that the studies that are new or `changed`."""
+def add_to_project(project: Project, path: Path, opened: Project | None = None) -> None:
+    """Saves the project or, if one of the same data is there, adds its studies to that.
+
+    If it was `opened` from that same file, only its new studies and its new results are added.
+    """
     with _turn_at(path):
         old = project_to_add_to(path, project)
-        save_project(_combined(old, project, changed) if old else project, path)
+        save_project(_combined(old, project, opened) if old else project, path)
 
 
 def update_project(path: Path, change: Callable[[Project], Project]) -> Project:

@@ -16,6 +16,7 @@ from longsurv.support.errors import InputError
 
 SUFFIX = ".longsurv"
 STALE = "The results are from earlier settings. Press Run to bring them up to date."
+_OF_MARKER = ("marker", "test", "wide", "wide_times")
 
 
 def _is_same_event(one: OutcomeSpec, other: OutcomeSpec) -> bool:
@@ -89,8 +90,7 @@ class Project:
         parts: dict[str, Any] = {name: getattr(study.settings, name) for name in study.settings.parts()}
         digests = []
         if study.uses_data and (spec := self.spec_of(study)):
-            used = spec.coding_of({*spec.columns, *study.settings.columns})
-            parts["data"], digests = spec.changed(**used).without_words, [source.digest for source in self.sources]
+            parts["data"], digests = spec.bearing_on(study.settings.columns), [source.digest for source in self.sources]
         values = {name: part.model_dump(mode="json", exclude_defaults=True) for name, part in parts.items()}
         return hashlib.sha256(json.dumps([study.kind, digests, values], sort_keys=True).encode()).hexdigest()
 
@@ -138,9 +138,12 @@ class Project:
         studies = tuple(replace(study, result=None) if study.uses_data else study for study in self.studies)
         return replace(self, sources=sources, studies=studies, former_data=tuple(dict.fromkeys(self.data_files)))
 
+    def _remembering(self, outcome: OutcomeSpec) -> "Project":
+        return replace(self, outcomes=(*(old for old in self.outcomes if not _is_same_event(old, outcome)), outcome))
+
     def with_outcome(self, outcome: OutcomeSpec) -> "Project":
         """Returns the project with this outcome among those to choose from, and its name in every study of it."""
-        project = replace(self, outcomes=(*(old for old in self.outcomes if not _is_same_event(old, outcome)), outcome))
+        project = self._remembering(outcome)
         for study in self.studies:
             if study.sample and _is_same_event(study.sample, outcome):
                 project = project.with_study(
@@ -158,17 +161,44 @@ class Project:
         for column in {spec.marker_name, spec.event, spec.followup} - set(before):
             study = replace(study, settings=study.settings.without_covariate(column))
         if study.sample and study.question and study.sample.outcome != spec.sample.outcome:
-            project = project.with_outcome(study.sample.outcome).with_outcome(spec.sample.outcome)
+            old, new = study.sample.outcome, spec.sample.outcome
+            # Choosing an event without naming it leaves the name that it has in other studies.
+            is_named = new.outcome_name or _is_same_event(old, new)
+            project = project._remembering(old)
+            project = project.with_outcome(new) if is_named else project._remembering(new)
         if study.reading:
             return project.with_study(replace(study, sample=spec.sample, reading=spec.reading))
         project = replace(project, reading=spec.reading).with_study(replace(study, sample=spec.sample))
         # With another layout of the table, such as one without a column of tests, the others' markers mean nothing.
+        marker = {name: getattr(spec, name) for name in _OF_MARKER}
         for other in project.studies:
-            try:
-                project.spec_of(other)
-            except InputError:
-                project = project.with_study(replace(other, sample=spec.sample))
+            if other.sample and not project._can_read(other):
+                mended = replace(other, sample=other.sample.changed(**marker))
+                project = project.with_study(
+                    mended if project._can_read(mended) else replace(other, sample=spec.sample)
+                )
         return project
+
+    def _can_read(self, study: Study) -> bool:
+        try:
+            self.spec_of(study)
+        except InputError:
+            return False
+        return True
+
+    def side_effects(self, before: "Project") -> str:
+        """Returns sentences on what `with_spec` has had to change besides, or an empty text."""
+        sentences = []
+        for study in self.studies:
+            if (old := before.find(study.id)) is None or old.sample is None or study.sample is None:
+                continue
+            roles = study.sample.marker_name, study.sample.event, study.sample.followup
+            for column in roles:
+                if column in old.settings.covariates and column not in study.settings.covariates:
+                    sentences.append(f"“{column}” has another role now, and is no longer a covariate.")
+            if study.id != self.selected and study.sample.marker_choice != old.sample.marker_choice:
+                sentences.append(f"“{old.title}” had a marker that is no longer there, and is now “{study.title}”.")
+        return " ".join(sentences)
 
     def adding(self, kind: str) -> "Project":
         """Returns the project with a new study, which starts from the selected one's sample and covariates."""
@@ -191,7 +221,7 @@ class Project:
         study, others = self.study, tuple(other for other in self.studies if other.id != self.selected)
         if not others:
             raise InputError("A project needs an analysis. Add another before you delete this one.")
-        project = self.with_outcome(study.sample.outcome) if study.sample and study.question else self
+        project = self._remembering(study.sample.outcome) if study.sample and study.question else self
         return replace(project, studies=others, selected=others[max(self.studies.index(study) - 1, 0)].id)
 
     def named(self, name: str) -> Study:

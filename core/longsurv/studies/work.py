@@ -1,13 +1,13 @@
 """The one way in which any study is run and reported."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO, ClassVar, Generic, Protocol, TypeVar
 
 from longsurv.data.cohort import Cohort
 from longsurv.data.inputs import Input, read_tables
-from longsurv.data.spec import DataSpec
+from longsurv.data.spec import DataSpec, same_data
 from longsurv.data.store import DataStore
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.fit import Fit
@@ -49,9 +49,9 @@ class Request(Generic[OwnSettings]):
     def cohort(self, analysis: Analysis, spec: DataSpec | None = None) -> Cohort:
         return self.data.cohort(spec or self.spec, analysis.covariates, analysis.updated, analysis.age)
 
-    def with_latest_words(self, fitted: DataSpec) -> DataSpec:
+    def with_latest_words(self, fitted: DataSpec, covariates: Collection[str]) -> DataSpec:
         """Returns the options that a result was fitted with, under any labels and units that have been given since."""
-        return self.spec if self.spec.without_words == fitted.without_words else fitted
+        return self.spec if same_data(self.spec, fitted, covariates) else fitted
 
 
 class Reporter(ABC, Generic[Reported]):

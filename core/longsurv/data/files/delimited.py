@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from longsurv.data.files.layout import HEAD_ROWS, find_table
-from longsurv.data.source import MOST_ROWS, Content, too_large
+from longsurv.data.source import MOST_ROWS, too_large
 from longsurv.data.spec import FileSpec
 from longsurv.data.table import Column, RawTable
 from longsurv.support.errors import InputError
@@ -22,7 +22,7 @@ _LONGEST_ROW = csv.field_size_limit() - 1
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 
 
-def _survey(content: Content) -> tuple[int, bool, bool]:
+def _survey(content: bytes) -> tuple[int, bool, bool]:
     """The number of line ends, whether there is a quotation mark, and whether all is ASCII; in one pass over memory."""
     lines, quoted, is_ascii = 0, False, True
     for block in np.array_split(np.frombuffer(content, np.uint8), len(content) // HEAD_BYTES + 1):
@@ -32,7 +32,7 @@ def _survey(content: Content) -> tuple[int, bool, bool]:
     return lines, quoted, is_ascii
 
 
-def _as_utf8(name: str, content: Content, evidence: bytes, encoding: str | None) -> Content:
+def _as_utf8(name: str, content: bytes, evidence: bytes, encoding: str | None) -> bytes:
     try:
         encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
         match = charset_normalizer.from_bytes(evidence, cp_isolation=encodings, threshold=1.0).best()
@@ -55,7 +55,7 @@ def _agreement(head: str, separator: str) -> tuple[bool, int, int]:
 
 
 def _cut(
-    name: str, content: Content, separator: str, width: int, quoted: bool, in_order: bool = False
+    name: str, content: bytes, separator: str, width: int, quoted: bool, in_order: bool = False
 ) -> tuple[pa.Table, dict[int, list[str]]]:
     """The rows of `width` cells, and the others by their number, which Arrow knows only if it reads `in_order`."""
     ragged: dict[int, list[str]] = {}
@@ -80,11 +80,11 @@ def _cut(
         ), ragged
     except pa.ArrowInvalid:
         if not in_order:
-            return _cut(name, bytes(content) + b"\n", separator, width, quoted, in_order=True)
+            return _cut(name, content + b"\n", separator, width, quoted, in_order=True)
         raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
 
 
-def read(name: str, content: Content, spec: FileSpec) -> RawTable:
+def read(name: str, content: bytes, spec: FileSpec) -> RawTable:
     lines, quoted, is_ascii = _survey(content)
     if lines > MOST_ROWS + HEAD_ROWS:
         raise too_large(name)

@@ -2,10 +2,10 @@
 
 If the log hazard is g'b, with b the person's true level, slope and variability, the hazard given only their past is
 
-    E[exp(g'b) | the past, alive now] = exp(g'm + v / 2 - W(v H))
+    E[exp(g'b) | the past, alive now] = exp(g'm + s2 / 2 - W(s2 H))
 
-to second order. Here m is the posterior mean of b, v is the posterior variance of g'b, H is the hazard that someone
-with this past would have accumulated since entry, and W is Lambert's function. The term v / 2 says that uncertainty
+to second order. Here m is the posterior mean of b, s2 is the posterior variance of g'b, H is the hazard that someone
+with this past would have accumulated since entry, and W is Lambert's function. The term s2 / 2 says that uncertainty
 raises the mean hazard, and the term W that those who have survived are the sturdier of their kind. A first fit ignores
 both, and gives g and H; a second fit has the two terms as an offset. These are equations 19 and 20 of
 docs/mathematics.md.
@@ -144,11 +144,11 @@ class _SecondFit:
         return self._adjustments.true_value_coefficients(by_name, self._past.time)
 
     def _offset(self, variance: Floats, beta: Floats) -> Floats:
-        """`variance` is v at each visit."""
-        v = np.minimum(variance[self._visit], _MOST_VARIANCE)
+        """`variance` is s2 at each visit."""
+        s2 = np.minimum(variance[self._visit], _MOST_VARIANCE)
         with np.errstate(over="ignore"):
             accumulated = np.minimum(_accumulated_hazard(self._model, self._person, beta), 100)
-        return np.asarray(v / 2 - _lambert_w(v * accumulated))
+        return np.asarray(s2 / 2 - _lambert_w(s2 * accumulated))
 
     def _offset_and_derivative(self, direction: Floats) -> tuple[Floats, Floats]:
         """Returns the offset from the first fit, and its derivative as that fit's coefficients move in a direction."""
@@ -200,10 +200,10 @@ class _SecondFit:
         return influence
 
     def fit(self) -> StageTwo:
-        """The covariance is T F C F' T' + (T C D) V (T C D)'.
+        """The covariance is T G C G' T' + (T C D) V (T C D)'.
 
-        C is the Cox model's inverse information, F the factor from `_refit`, T the change to the reported coefficients,
-        D the response of the score to stage one, and V stage one's covariance. The second term has no F, since an error
+        C is the Cox model's inverse information, G the factor from `_refit`, T the change to the reported coefficients,
+        D the response of the score to stage one, and V stage one's covariance. The second term has no G, since an error
         in stage one's scale moves g and the posterior variances in opposite ways, and so spares the offset. With
         clusters it is the sandwich of each cluster's influence through both stages.
         """

@@ -5,17 +5,12 @@ from typing import ClassVar
 
 from longsurv import __version__
 from longsurv.data.cohort import Cohort
-from longsurv.data.spec import DataSpec
+from longsurv.data.spec import DataSpec, same_data
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.catalogue import METHODS
 from longsurv.methods.fit import Fit, Message
 from longsurv.studies.lab.types import LabRun
 from longsurv.studies.settings import CUT_SHORT, AnalysisSettings
-
-
-def same_data(one: DataSpec | None, other: DataSpec | None) -> bool:
-    """Returns whether both select the same numbers, whatever their labels and units."""
-    return one is not None and other is not None and one.without_words == other.without_words
 
 
 def is_before_0_3(version: str) -> bool:
@@ -59,11 +54,12 @@ class Run:
 
     def is_of(self, spec: DataSpec | None, analysis: Analysis) -> bool:
         """Returns whether these are the run's own data and settings, whichever methods are chosen."""
-        return same_data(spec, self.spec) and analysis.changed(methods=self.analysis.methods) == self.analysis
+        is_same = analysis.changed(methods=self.analysis.methods) == self.analysis
+        return is_same and same_data(spec, self.spec, analysis.covariates)
 
     def current(self, spec: DataSpec | None, analysis: Analysis) -> dict[str, Fit]:
         """The fits that other settings would give again."""
-        if not same_data(spec, self.spec):
+        if not same_data(spec, self.spec, self.analysis.covariates):
             return {}
         return {
             key: fit

@@ -64,7 +64,7 @@ class Comparison(Work[CompareSettings, Run, Results]):
             yield Run(spec, analysis, results.fits, version, placebo)
 
     def results(self, request: Request[CompareSettings], saved: Run) -> Results:
-        spec = request.with_latest_words(saved.spec)
+        spec = request.with_latest_words(saved.spec, saved.analysis.covariates)
         plan = Plan.of(request.cohort(saved.analysis, spec), saved.analysis)
         fits = saved.fits_with_warnings
         return Results(plan.cohort, saved.analysis, fits, spec, plan.analysis, saved.version, saved.placebo)

@@ -11,6 +11,7 @@ from itertools import islice
 from longsurv import __version__
 from longsurv.data.cohort import Cohort
 from longsurv.data.idle import NOT_USED
+from longsurv.data.spec import same_data
 from longsurv.studies.compare.run import fit_each
 from longsurv.studies.grid.cells import PER_SD, cells_of, failed
 from longsurv.studies.grid.types import PAPER, Cell, GridRun, GridSettings
@@ -54,10 +55,9 @@ def _fitted(cell: Cell, cohort: Cohort, settings: GridSettings) -> Cell:
 
 
 def _is_same(one: Cell, other: Cell) -> bool:
-    if one.spec is None or other.spec is None:
-        return False
+    covariates = one.variability.columns if one.variability else one.analysis.covariates if one.analysis else ()
     same_model = (one.analysis, one.variability) == (other.analysis, other.variability)
-    return same_model and one.spec.without_words == other.spec.without_words
+    return same_model and same_data(one.spec, other.spec, covariates)
 
 
 def fit_cells(request: Request[GridSettings], earlier: GridRun | None) -> Iterator[GridRun]:

@@ -160,11 +160,17 @@ class GridSettings(AnalysisSettings):
         if given.get("test_column"):
             taken = {"test": marker}
         else:
-            taken = {"wide": marker} if "*" in marker else {"marker": marker}
+            taken = {"wide": marker, "marker": wide_name(marker)} if "*" in marker else {"marker": marker}
         taken |= {"event": first.event, "followup": first.followup}
         for name, value in taken.items():
             if given.get(name, value) != value:
                 raise InputError("A grid takes this from its markers and its outcomes. Leave it out.", name)
+        statuses = {outcome.event for outcome in self.grid.outcome.values()}
+        if given.get("competing_value") and not given.get("competing_event") and len(statuses) > 1:
+            raise InputError(
+                "The outcomes have different status columns. Say which one holds the competing event.",
+                "competing_event",
+            )
         return {**given, **taken, "event_value": first.event_value, "log_marker": False}
 
     def require_cells(self) -> None:

@@ -59,7 +59,8 @@ class GridStudy(Work[GridSettings, GridRun, GridResults]):
             if cell.spec and cell.key.marker not in cohorts and not all(fit.failed for fit in cell.fits.values()):
                 cohorts[cell.key.marker] = people_of(request, replace(cell, spec=cell.spec.changed(**words))), cell
         inputs = {table.name: table.digest for table in request.data.tables(saved.spec.files)}
-        return GridResults(replace(saved, spec=request.with_latest_words(saved.spec)), cohorts, inputs)
+        columns = GridSettings(saved.analysis, saved.grid, saved.variability).columns
+        return GridResults(replace(saved, spec=request.with_latest_words(saved.spec, columns)), cohorts, inputs)
 
     def failed(self, saved: GridRun) -> bool:
         return all(fit.failed for cell in saved.cells for fit in cell.fits.values())

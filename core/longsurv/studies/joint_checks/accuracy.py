@@ -146,32 +146,38 @@ def censoring_weights(time: Floats, status: Ints, horizon: float) -> tuple[Flags
     return (status == 1) & (time <= horizon), np.where(censored & (time <= horizon), 0, 1 / np.maximum(chance, 1e-12))
 
 
-def scores(risk: Floats, case: Flags, weight: Floats, fold: Ints) -> tuple[float, float, float]:
-    """Returns the AUC, the Brier score, and observed over expected events. Those with a competing event are controls.
+class Ranking:
+    """One model's risks, ranked within each fold once for all the resamples."""
 
-    The AUC compares people within a fold. Across folds it would be biased down, since a fold with many events has its
-    risks from a model that has seen few.
-    """
-    concordant, pairs = 0.0, 0.0
-    for number in range(fold.max() + 1):
-        held = fold == number
-        rank = np.unique(risk[held], return_inverse=True)[1]
-        cases, controls = (np.bincount(rank, (weight * group)[held]) for group in (case, ~case))
-        concordant += cases @ (controls.cumsum() - controls / 2)
-        pairs += cases.sum() * controls.sum()
-    auc = concordant / pairs if pairs else np.nan
-    return float(auc), float(np.mean(weight * (case - risk) ** 2)), float(np.mean(weight * case) / risk.mean())
+    def __init__(self, risk: Floats, fold: Ints) -> None:
+        self._risk = risk
+        pairs, self._rank = np.unique(np.column_stack([fold, risk]), axis=0, return_inverse=True)
+        self._starts = np.flatnonzero(np.diff(pairs[:, 0], prepend=-1))
+
+    def scores(self, who: Ints, case: Flags, weight: Floats) -> tuple[float, float, float]:
+        """Returns the AUC, the Brier score, and observed over expected events, among the people `who`.
+
+        Those with a competing event are controls. The AUC compares people within a fold. Across folds it would be
+        biased down, since a fold with many events has its risks from a model that has seen few.
+        """
+        risk, rank, size = self._risk[who], self._rank[who], self._rank.max() + 1
+        cases, controls = (np.bincount(rank, weight * group, size) for group in (case, ~case))
+        fold_cases, fold_controls = (np.add.reduceat(values, self._starts) for values in (cases, controls))
+        of_earlier_folds = fold_cases @ (fold_controls.cumsum() - fold_controls)
+        concordant, pairs = cases @ (controls.cumsum() - controls / 2) - of_earlier_folds, fold_cases @ fold_controls
+        brier = np.mean(weight * (case - risk) ** 2)
+        return float(concordant / pairs) if pairs else np.nan, float(brier), float(np.mean(weight * case) / risk.mean())
 
 
 def accuracy(cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int) -> Accuracy:
     """The intervals come from resampling the held-out predictions."""
     people, risks, fold = held_out_risks(cohort, analysis, at, horizon, folds)
     time, random = people.exit - at, np.random.default_rng(analysis.seed)
-    drawn = []
+    rankings, drawn = [Ranking(risk, fold) for risk in risks], []
     for resample in range(_RESAMPLES + 1):
         who = random.integers(len(time), size=len(time)) if resample else np.arange(len(time))
         outcome = censoring_weights(time[who], people.status[who], horizon)
-        drawn.append([scores(risk[who], *outcome, fold[who]) for risk in risks])
+        drawn.append([ranking.scores(who, *outcome) for ranking in rankings])
     auc, brier, ratio = np.moveaxis(np.array(drawn), 2, 0)
     measures = {
         "auc": auc,

@@ -7,14 +7,14 @@ from typing import Any
 from longsurv import __version__
 from longsurv.data.cohort import Cohort
 from longsurv.data.inputs import Input
-from longsurv.data.spec import DataSpec
+from longsurv.data.spec import DataSpec, same_data
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.fit import Fit
 from longsurv.report.blocks import Data, Report
 from longsurv.report.estimates import estimates
 from longsurv.report.presentation import Presentation
 from longsurv.report.scale import RatioScale
-from longsurv.studies.compare.types import cache_key, same_data
+from longsurv.studies.compare.types import cache_key
 from longsurv.studies.joint_checks import KIND, sections
 from longsurv.studies.joint_checks.run import examine_each
 from longsurv.studies.joint_checks.types import Examined, JointCheckSettings, JointRun, Variant
@@ -41,14 +41,15 @@ class JointStudy(Work[JointCheckSettings, JointRun, Examined]):
         return examine_each(self.cohort(request), request.spec, request.settings.analysis, request.settings.checks)
 
     def results(self, request: Request[JointCheckSettings], saved: JointRun) -> Examined:
-        spec = request.with_latest_words(saved.spec)
+        spec = request.with_latest_words(saved.spec, saved.analysis.covariates)
         return Examined(request.cohort(saved.analysis, spec), replace(saved, spec=spec))
 
     def failed(self, saved: JointRun) -> bool:
         return saved.fits[Variant.OWN].failed
 
     def joint_fit(self, saved: JointRun, spec: DataSpec, analysis: Analysis) -> Fit | None:
-        is_same = same_data(spec, saved.spec) and cache_key("joint", analysis) == cache_key("joint", saved.analysis)
+        is_same = cache_key("joint", analysis) == cache_key("joint", saved.analysis)
+        is_same = is_same and same_data(spec, saved.spec, analysis.covariates)
         return saved.fits[Variant.OWN] if is_same and saved.version == __version__ else None
 
     def report(self, results: Examined, presentation: Presentation, titles: Iterable[str] | None) -> Report:

@@ -43,7 +43,8 @@ class VariabilityPaper(Work[PaperSettings, PaperRun, Paper]):
         yield fit_paper(_everyone(request), request.spec, request.settings.variability).run
 
     def results(self, request: Request[PaperSettings], saved: PaperRun) -> Paper:
-        spec, columns = request.with_latest_words(saved.spec), saved.settings.columns
+        columns = saved.settings.columns
+        spec = request.with_latest_words(saved.spec, columns)
         if saved.ignored_the_clock:
             everyone = replace(request.data.everyone(spec.changed(age_scale=None), columns), clock=None)
         else:
