@@ -134,6 +134,14 @@ class Document(QObject):
         else:
             self.edit(project.with_settings(project.study.settings.with_part(part, new)))
 
+    def answer(self, option: str, choice: str) -> None:
+        """Settles a question of the data check."""
+        assert self.project.spec is not None
+        try:
+            self.edit_options("spec", self.project.spec.answering(option, choice))
+        except InputError as problem:
+            self._end(problem)
+
     def select(self, id: str) -> None:
         """Looking at another study is no change to save or to undo."""
         project = self.project.selecting(id)
@@ -167,7 +175,7 @@ class Document(QObject):
                 f"{self._name} columns", jobs.glance, project.sources, spec.files, on_result=self._set_columns
             )
             if spec.test_column:
-                arguments = project.sources, spec.files, spec.test_column, spec.id, False
+                arguments = project.sources, spec.files, spec.test_column, spec.id, "test_column"
                 self.engine.submit(f"{self._name} tests", jobs.count_values, *arguments, on_result=self._set_tests)
         if _surveyed_part(project) != _surveyed_part(before) or project.selected != before.selected:
             alone = replace(project, studies=(replace(project.study, result=None),))
@@ -176,7 +184,7 @@ class Document(QObject):
             )
 
     def _set_columns(self, glance: jobs.FilePreview) -> None:
-        self.columns = glance.columns
+        self.columns = glance.files.columns
         self.surveyed.emit()
 
     def _set_tests(self, tests: tuple[ValueCount, ...]) -> None:

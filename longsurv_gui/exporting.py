@@ -54,7 +54,7 @@ class Exporting(QObject):
             if dialogs.ask(self._window, question, Answer.Yes | Answer.Cancel) != Answer.Yes:
                 return
         project = self._document.project
-        study = project.selecting(ids[0]).study
+        study = project.as_run.selecting(ids[0]).study
         what = f"{study.name}, {study.question}" if study.name and study.question else study.title
         self.write(what if len(ids) == 1 else f"{len(ids)} analyses", suffix, kind, jobs.export, project, ids)
 

@@ -233,7 +233,7 @@ def test_input_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_roles_are_suggested(pbc_file):
-    found = api.suggest(api.preview(pbc_file, FileSpec()))
+    found = api.suggest(api.previews([pbc_file], FileSpec()))
     expected = {"id": ("id",), "time": "day", "marker": "bili", "followup": "futime", "event": "status"}
     assert {role: found[role] for role in expected} == expected and found["time_unit"] == "days"
 

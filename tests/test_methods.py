@@ -92,7 +92,7 @@ def test_a_null_marker_with_irregular_visits_gives_no_false_effect():
         times = np.column_stack([np.zeros(400), times[:, :-1]])
         data = pd.DataFrame({"id": person, "time": times.ravel(), "y": values.ravel()})
         data = data.assign(futime=np.minimum(failure, 6)[person], event=(failure < 6)[person].astype(int))
-        found = api.to_frame(api.fit(data, **PLAIN, methods=f"landmark,td-cox,tdcm,{POOLED}"))
+        found = api.to_frame(api.fit(data, **PLAIN, methods=f"landmark,td-cox,tdcm,{POOLED}", accept="exclusion"))
         hits = hits + (found[found.term != "time"].p < 0.05)
     # Of 60 tests at 5%, ten or more reject with a chance below 0.001.
     assert len(hits) == 11 and hits.max() < 10

@@ -16,7 +16,7 @@ def data():
 
 def test_no_events(data):
     data.loc[data.event == 1, "x"] = np.nan
-    for fit in api.fit(data, **PLAIN, adjust="x").fits.values():
+    for fit in api.fit(data, **PLAIN, adjust="x", accept="exclusion").fits.values():
         assert fit.failed and "Nobody in the analysis had the event" in said(fit)
 
 

@@ -112,9 +112,29 @@ def start_stop(data):
     return data.assign(futime=data.futime.where(last, data.time.shift(-1)), event=data.event * last)
 
 
+def with_diagnoses(data):
+    """A workbook whose second and third sheets have everyone's diagnoses, at different times."""
+    one = people(data)
+    coded = one.assign(code=np.where(one.event == 1, "I21", "J45"), other="I21", when=one.futime, who=one.id % 200 + 1)
+    coded = pd.concat([coded, coded[::3].assign(code="E11", when=-1)]).eval("earlier = when / 2")
+    return workbook(data, coded, coded.eval("when = when / 2"))
+
+
+def with_units(data):
+    return data.assign(unit=np.where(data.id % 4, "mmHg", "kPa"), y=data.y.where(data.id % 4 > 0, data.y / 7.5))
+
+
+def half_converted(data):
+    data = dated(data.query("time >= 0"))
+    dates = pd.to_datetime(data.time, dayfirst=True)
+    return data.assign(time=data.time.where(dates.dt.day > 12, dates.dt.strftime("%Y-%d-%m")))
+
+
+DIAGNOSES = {"diagnoses_sheet": "s2", "diagnosis_code": "code", "diagnosis_time": "when"}
+CODED = DIAGNOSES | {"event": "", "event_value": "I2*"}
 COMPETING = {"competing_value": 2}
 OWN_COLUMNS = {"competing_value": 2, "competing_event": "stage", "competing_followup": "futime"}
-WIDE = {"time": None, "marker": None, "wide": "y0,y1,y2,y3"}
+WIDE = {"time": None, "marker": None, "wide": "y0,y1,y2,y3", "accept": "visit-numbers"}
 DATES = {"origin": "first-visit", "time_unit": None}
 IMPORT = {
     "sheet": Case("s2", file=lambda data: workbook(data[:400], data[:600])),
@@ -145,7 +165,7 @@ IMPORT = {
     "age_scale": Case("age"),
     "wide": Case("y0,y1,y2", WIDE, wide),
     "wide_times": Case("0,0.5,1,1.5", WIDE | {"wide_times": "0,1,2,3"}, wide),
-    "test_column": Case("other", {"test_column": "test", "test": "a"}, dump),
+    "test_column": Case("other", {"test_column": "test", "test": "a", "accept": "units"}, dump),
     "test": Case("b", {"test_column": "test", "test": "a"}, dump),
     "start_stop": Case(True, file=start_stop),
     "decimal": Case(
@@ -179,6 +199,38 @@ IMPORT = {
     "group": Case({"x": "0"}, {"adjust": "x"}),
     "merge": Case({"site": "south|west"}, {"adjust": "site"}),
     "standardise": Case("age", {"adjust": "age"}),
+    "diagnoses_sheet": Case("s3", CODED, with_diagnoses),
+    "diagnosis_code": Case("other", CODED, with_diagnoses),
+    "diagnosis_time": Case("earlier", CODED, with_diagnoses),
+    "diagnoses_id": Case("who", CODED, with_diagnoses),
+    "keep_diagnoses": Case("site=west", CODED, with_diagnoses),
+    "history": Case({"diabetes": "E11"}, DIAGNOSES | {"adjust": "diabetes"}, with_diagnoses),
+    "keep_rows": Case("y>22"),
+    "keep_subject_rows": Case("site!=west", file=lambda data: (visits(data), people(data))),
+    "event_time": Case("sooner", file=lambda data: data.assign(sooner=data.futime * 0.9)),
+    "competing_time": Case("died", file=lambda data: data.assign(died=np.where(data.id % 4, np.nan, 2))),
+    "end": Case("moved", file=lambda data: data.assign(moved=4)),
+    "endpoint": Case(
+        "code=b",
+        {"endpoint": "code=a"},
+        lambda data: (
+            visits(data),
+            pd.concat([people(data).assign(code="a"), people(data).assign(code="b", futime=9)]),
+        ),
+    ),
+    "swapped_dates": Case("swap", DATES, half_converted),
+    "carried": Case("drop", file=lambda data: data.round({"y": 0})),
+    "undated": Case(
+        "ignore",
+        {"adjust": "x"},
+        lambda data: pd.concat([data.assign(x=data.x.where(data.id > 9)), data[["id", "x"]]]),
+    ),
+    "accept": Case("codes", file=lambda data: data.assign(y=data.y.where(data.id > 2, 999))),
+    "missing_in": Case({"y": "999"}, file=with_cell("y", 999)),
+    "split": Case({"y": "first"}, file=lambda data: data.assign(y=data.y.map("{:.1f}/70".format))),
+    "convert": Case({"y": "kPa*7.5"}, file=with_units),
+    "only_unit": Case({"y": "mmHg"}, file=with_units),
+    "level_names": Case({"stage": "1:early"}, {"adjust": "stage"}),
 }
 WORDS = {"label": {"y": "pressure"}, "unit": {"y": "mmHg"}, "outcome_name": "stroke"}
 

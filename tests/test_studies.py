@@ -149,3 +149,16 @@ def test_another_status_column_needs_its_exit_time(longsurv, tmp_path):
     api.save_project(project_of(rich_table()), path := tmp_path / "p.longsurv")
     code, text = longsurv("analyses", path, "--change", "1", "--event", "stage")
     assert code == 2 and "--followup" in text
+
+
+def test_results_that_are_out_of_date_keep_the_name_of_what_was_fitted():
+    project = after_running(project_of(rich_table(), methods="tdcm")).duplicating()
+    project = project.with_spec(project.spec.changed(marker="dose"))
+    frame = api.to_frame(api.results_of(project, list(project.titles)))
+    assert not frame.analysis.str.contains("dose").any()
+
+
+def test_two_events_with_one_name_can_be_told_apart():
+    project = project_of(rich_table(), outcome_name="death").duplicating()
+    project = project.with_spec(project.spec.changed(event_value=2))
+    assert list(project.all_outcomes) == ["death", "death (event:2:futime)"]

@@ -1,7 +1,9 @@
 from .data.inputs import preview as preview
+from .data.inputs import previews as previews
 from .data.inputs import read_tables as read_tables
-from .data.suggest import count_values as count_values
+from .data.standards import standard_roles as standard_roles
 from .data.suggest import suggest as suggest
+from .data.values import count_values as count_values
 from .installation.doctor import doctor as doctor
 from .installation.warmup import load_kernels as load_kernels
 from .installation.warmup import load_readers as load_readers

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longsurv import api
-from longsurv.data.preview import ColumnPreview, Preview, ValueCount
+from longsurv.data.preview import Previews, ValueCount
 from longsurv.data.source import Source
 from longsurv.data.spec import FileSpec
 from longsurv.project.example_list import EXAMPLES
@@ -25,13 +25,10 @@ DESIGN = "Design"
 
 @dataclass(frozen=True)
 class FilePreview:
-    visits: Preview
-    subjects: Preview | None
+    files: Previews
     suggestions: dict[str, object]
-
-    @property
-    def columns(self) -> tuple[ColumnPreview, ...]:
-        return (*(self.subjects.columns if self.subjects else ()), *self.visits.columns)
+    standard: str
+    """Such as OMOP, if the files have its names."""
 
 
 def load_readers() -> None:
@@ -48,9 +45,12 @@ def load_writers() -> None:
 
 
 def glance(files: tuple[Path | Source, ...], spec: FileSpec) -> FilePreview:
-    visits = api.preview(files[0], spec)
-    subjects = api.preview(files[-1], spec, of_subjects=True) if len(files) > 1 or spec.subjects_sheet else None
-    return FilePreview(visits, subjects, api.suggest(visits, subjects))
+    previews = api.previews(files, spec)
+    return FilePreview(previews, api.suggest(previews), api.standard_roles(previews)[0])
+
+
+def hold_diagnoses(path: Path) -> Source:
+    return Source.open(path, holds_diagnoses=True)
 
 
 def hold(files: tuple[Path | Source, ...]) -> tuple[Source, ...]:
@@ -58,9 +58,9 @@ def hold(files: tuple[Path | Source, ...]) -> tuple[Source, ...]:
 
 
 def count_values(
-    sources: tuple[Source, ...], spec: FileSpec, column: str, ids: tuple[str, ...], of_status: bool
+    sources: tuple[Source, ...], spec: FileSpec, column: str, ids: tuple[str, ...], option: str
 ) -> tuple[ValueCount, ...]:
-    return api.count_values(api.tables_of(sources, spec), column, ids, of_status)
+    return api.count_values(api.tables_of(sources, spec), column, ids, option)
 
 
 def example(key: str) -> Project:

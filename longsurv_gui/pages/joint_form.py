@@ -26,6 +26,6 @@ class JointForms:
         self.hazard.offer("competing_covariates", covariates)
         self.hazard.hint(overview.defaults if overview else {})
         hidden = {"cuts"} if analysis.baseline != "piecewise" else set()
-        if not (spec and spec.competing_value):
+        if not (spec and spec.has_competing):
             hidden |= {"competing_covariates", "censor_competing"}
         self.hazard.show_only(set(_HAZARD) - hidden)

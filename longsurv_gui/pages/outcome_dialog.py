@@ -21,8 +21,12 @@ from longsurv_gui.widgets.form import Form
 _ORDER = (
     "event",
     "event_value",
+    "event_time",
     "followup",
+    "end",
+    "endpoint",
     "outcome_name",
+    "competing_time",
     "competing_event",
     "competing_value",
     "competing_followup",
@@ -48,13 +52,18 @@ class OutcomeDialog(QDialog):
             OutcomeSpec,
             _ORDER,
             **{name: Choice() for name in ("event", "followup", "competing_event", "competing_followup")},
-            event_value=Several("Choose…"),
-            competing_value=Several(),
+            event_value=Several("Choose…", patterns=True),
+            competing_value=Several(patterns=True),
+            event_time=Several("None; or in place of a status"),
+            competing_time=Several(),
+            end=Text("None; or columns, or a date such as 2018-12-31"),
+            endpoint=Text("All rows; or such as PARAMCD=OS"),
             outcome_name=Text("such as stroke"),
         )
         names = list(dict.fromkeys(column.name for column in columns))
-        for name, blank in (("event", "Choose…"), ("followup", "Choose…"), ("competing_followup", "Choose…")):
-            self.form.offer(name, names, blank)
+        for name in ("followup", "competing_followup", "event_time", "competing_time"):
+            self.form.offer(name, names, "Choose…")
+        self.form.offer("event", names, "None: the diagnoses, or an event date" if spec.diagnosis_code else "Choose…")
         self.form.offer("competing_event", names, "The same status column")
         self.form.edited.connect(self._answer)
         self.problem, self.add = Notice(), button("Add", self._finish, "primary")
@@ -62,6 +71,9 @@ class OutcomeDialog(QDialog):
         buttons = row(None, button("Cancel", self.reject), self.add)
         self.setLayout(column(advice, self.form, self.problem, None, buttons, margin=18, spacing=10))
         self.finished.connect(self._forget)
+        if spec.source == "diagnoses":
+            self._answers |= {"followup": spec.followup, "end": spec.end}
+        self._count(None, "event_value")
         self._refresh()
 
     @classmethod
@@ -88,13 +100,13 @@ class OutcomeDialog(QDialog):
 
     def _count(self, status: str | None, option: str) -> None:
         self.form.offer(option, ())
-        if status:
-            arguments = self._sources, self._spec.files, status, self._spec.id, True
+        if name := status or self._spec.diagnosis_code:
+            arguments = self._sources, self._spec.files, name, self._spec.id, "event" if status else "diagnosis_code"
             show, end = partial(self._offer, option), self.problem.tell
             self._engine.submit(f"outcome {option}", jobs.count_values, *arguments, on_result=show, on_end=end)
 
     def _offer(self, option: str, counts: tuple[ValueCount, ...]) -> None:
-        words = {count.value: f"{count.value} ({count.people:,} people)" for count in counts if count.value != BLANK}
+        words = {count.value: count.in_words for count in counts if count.value != BLANK}
         self.form.offer(option, words)
 
     def _refresh(self) -> None:

@@ -28,10 +28,21 @@ _RULES = {
         "disagreeing",
         "blank_ids",
         "blank_status",
+        "carried",
+        "undated",
     ),
-    "Reading cells": ("missing", "not_missing", "below_limit", "decimal", "date_order"),
+    "Reading cells": (
+        "missing",
+        "not_missing",
+        "below_limit",
+        "decimal",
+        "date_order",
+        "swapped_dates",
+        "keep_rows",
+        "accept",
+    ),
 }
-_EXAMPLES = {"filter": "such as age>=50, sex=f", "missing": "such as -99, 999"}
+_EXAMPLES = {"filter": "such as age>=50, sex=f", "missing": "such as -99, 999", "keep_rows": "such as ANL01FL=Y"}
 
 
 class Review(QFrame):
@@ -62,7 +73,7 @@ class Review(QFrame):
         bar = frame(row(self.tabs, None, *actions, margin=(12, 0)), "strip")
         self._noticed = column(self.notice)
         self.setLayout(column(bar, self._noticed, pages, spacing=0))
-        self.notice.answered.connect(lambda option, choice: self._edit("spec", {option: choice}))
+        self.notice.answered.connect(document.answer)
         self.variables.edited.connect(self._edit)
         document.loaded.connect(lambda: self.tabs.setCurrentIndex(0))
         document.surveyed.connect(self._refresh)
@@ -105,7 +116,7 @@ class Review(QFrame):
         self.variables.refresh()
         for form in self.rules.values():
             form.put(dict(document.project.spec or {}))
-        if problem and problem is not self._problem and not problem.choices:
+        if problem and problem is not self._problem and not problem.answers:
             tabs = dict.fromkeys(variables.OPTIONS, 1) | {name: 2 for names in _RULES.values() for name in names}
             self.tabs.setCurrentIndex(tabs.get(problem.option or "", self.tabs.currentIndex()))
         self._problem = problem

@@ -1,9 +1,11 @@
 """The strip that says, and changes, which marker, outcome, people and clock the selected analysis has."""
 
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtWidgets import QFrame, QLayout
 
+from longsurv.data.preview import ColumnPreview
 from longsurv.data.spec import OutcomeSpec, SampleSpec
 from longsurv.support.errors import InputError
 from longsurv.support.options import declarations
@@ -22,6 +24,13 @@ def _captioned(title: str, field: Field, description: str) -> QLayout:
     layout = row(label(title, "muted", wrap=False), field, spacing=6)
     layout.setStretch(1, 1)
     return layout
+
+
+def _may_be_an_age(own: ColumnPreview) -> bool:
+    """Among the covariates, a column of dates is one of birth. A number with few values is a code."""
+    return own.kind == "date" or (
+        own.kind == "number" and (len(set(own.cells)) > 4 or "age" in own.name.casefold().split("_"))
+    )
 
 
 class SampleBar(QFrame):
@@ -101,7 +110,9 @@ class SampleBar(QFrame):
     def _outcomes(self) -> dict[str, OutcomeSpec]:
         project = self._document.project
         assert project.study.sample is not None
-        return project.all_outcomes | {project.study.sample.outcome_title: project.study.sample.outcome}
+        own = project.study.sample.outcome
+        # The project lists this study last, so that its own competing event stands.
+        return replace(project, studies=(*project.studies, project.study)).all_outcomes or {own.outcome_title: own}
 
     def _refresh(self) -> None:
         document = self._document
@@ -114,8 +125,8 @@ class SampleBar(QFrame):
         self.marker.offer({name: name for name in document.markers})
         self.marker.put(sample.marker_choice)
         self.outcome.offer({**{title: title for title in self._outcomes}, _NEW_OUTCOME: "Add an outcome…"})
-        self.outcome.put(sample.outcome_title)
-        numeric = [own.name for own in document.columns if own.kind == "number" and own.name in columns]
+        self.outcome.put(next((title for title, own in self._outcomes.items() if own == sample.outcome), None))
+        numeric = [own.name for own in document.columns if own.name in columns and _may_be_an_age(own)]
         ages = sorted(
             {*numeric, *filter(None, [sample.age_scale])}, key=lambda name: ("age" not in name.casefold(), name)
         )

@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from longsurv.project.study import Study
-from longsurv.project.types import Project
+from longsurv.project.types import STALE, Project
 from longsurv.studies.kind import StudyKind
 from longsurv.support.errors import InputError
 from longsurv.support.options import Options
@@ -61,7 +61,7 @@ class StudyPage(QFrame):
         )
         self.setLayout(row(sidebar(self.settings, frame(footer, "footer")), self.results, spacing=0))
 
-        self.problem.answered.connect(lambda option, choice: self.edit("spec", {option: choice}))
+        self.problem.answered.connect(self.document.answer)
         document.switched.connect(self._reset)
         document.changed.connect(self._refresh_if_shown)
         document.surveyed.connect(self._refresh_if_shown)
@@ -172,7 +172,10 @@ class StudyPage(QFrame):
         if had_focus:
             (self.cancel_button if running else self.run_button).setFocus()
         self.export_button.setEnabled(self.has_results)
-        self.results.stale.tell(self.staleness() if self.has_results and not running else None)
+        staleness = self.staleness() if self.has_results else ""
+        # A run may have to wait for another, and the old results stay on screen until its first arrive.
+        waiting = "These results are from earlier settings. New ones are on their way." * (staleness == STALE)
+        self.results.stale.tell(waiting if running else staleness)
 
     def _show_progress(self, name: str, progress: Progress) -> None:
         if name == job_name(self.document.project.selected) or (name == "warm-up" and self.is_shown and self.running):

@@ -15,6 +15,8 @@ from longsurv_gui.widgets.basics import column, frame, label, row, scrolling
 from longsurv_gui.widgets.fields import Choice, Field, Several, Switch, Text
 from longsurv_gui.widgets.form import Form
 
+_EVENT = "Outcome"
+"""Stands for an outcome that has no status column."""
 _TYPES = {None: "As found", "numeric": "Number", "categorical": "Category"}
 _WORDS = {
     "label": ("Label", "The name shown in tables and figures."),
@@ -23,9 +25,15 @@ _WORDS = {
     "reference": ("Reference level", "The category that the others are compared with."),
     "group": ("Group at", "Cuts that turn a number into categories, such as 50, 60."),
     "merge": ("Merge levels", "Categories to join, such as I|II, III|IV."),
+    "level_names": ("Names of levels", "Each code with its name, such as 1:Men, 2:Women."),
+    "missing_in": ("Missing codes", "Values that mean missing in this column alone, such as 99."),
+    "split": ("Number of a pair", "For cells such as 130/73: first or second."),
+    "convert": ("Convert units", "A unit with its factor and any offset, such as mg/dL*0.0555."),
+    "only_unit": ("Keep one unit", "Values in other units are left out."),
     "range": ("Plausible range", "Low:high, such as 60:300. Values outside count as missing."),
     "standardise": ("Per SD", "Give its ratio per standard deviation."),
 }
+_AS_TYPED = ("unit", "reference", "group", "merge", "level_names", "missing_in", "split", "convert", "only_unit")
 OPTIONS = (*_WORDS, "numeric", "categorical", "adjust")
 
 
@@ -34,11 +42,11 @@ def _with_name(names: tuple[str, ...], name: str, wanted: bool) -> tuple[str, ..
 
 
 def _settings(spec: DataSpec, name: str) -> dict[str, Any]:
-    return {option: getattr(spec, option).get(name) for option in ("unit", "reference", "group", "merge")} | {
+    return {option: getattr(spec, option).get(name) for option in _AS_TYPED} | {
         "type": next((kind for kind in ("numeric", "categorical") if name in getattr(spec, kind)), None),
         "range": range_text(spec.range.get(name)),
         "standardise": name in spec.standardise,
-        "label": spec.outcome_name if name == spec.event else spec.label.get(name),
+        "label": spec.outcome_name if name == (spec.event or _EVENT) else spec.label.get(name),
     }
 
 
@@ -84,7 +92,7 @@ class Variables(QWidget):
         self.covariates.offer("adjust", self._document.covariates)
         self.covariates.put({"adjust": project.study.settings.adjusted_for})
         if (
-            names := list(dict.fromkeys((spec.marker_name, spec.event, *project.study.settings.covariates)))
+            names := list(dict.fromkeys((spec.marker_name, spec.event or _EVENT, *project.study.settings.covariates)))
         ) != self._names:
             self._names = names
             self.list.clear()
@@ -111,10 +119,10 @@ class Variables(QWidget):
         self._reference.offer({None: "The first", **{level: level for level in known}})
         for option, field in self.form.fields.items():
             field.put(settings[option])
-        for_levels, for_numbers = {"reference", "merge"}, {"unit", "group", "range", "standardise"}
+        for_levels, for_numbers = {"reference", "merge"}, {"unit", "group", "range", "standardise", "missing_in"}
         # Without an overview the type is unknown, and any of them may be what needs mending.
         own = for_levels | for_numbers if levels is None else for_levels if levels else for_numbers
-        shown = {0: {"unit", "range"}, 1: set()}.get(place, {"type", *own})
+        shown = {0: {"unit", "range", "missing_in", "convert"}, 1: set()}.get(place, {"type", "level_names", *own})
         self.form.show_only({"label", *shown, *(option for option, value in settings.items() if value)})
 
     def _edit(self, option: str) -> None:
@@ -126,7 +134,7 @@ class Variables(QWidget):
             changes = {
                 kind: _with_name(getattr(spec, kind), name, value == kind) for kind in ("numeric", "categorical")
             }
-        elif option == "label" and name == spec.event:
+        elif option == "label" and name == (spec.event or _EVENT):
             changes = {"outcome_name": value}
         elif option == "standardise":
             changes = {option: _with_name(spec.standardise, name, bool(value))}

@@ -202,10 +202,10 @@ class Notice(QFrame):
         problem = InputError(problem or "") if not isinstance(problem, InputError) else problem
         if problem.text == self._text:
             return
-        self._text, role = problem.text, "question" if problem.choices else self._role
+        self._text, role = problem.text, "question" if problem.answers else self._role
         answers = (
-            row(button(words, partial(self.answered.emit, problem.option, choice)), None)
-            for choice, words in problem.choices.items()
+            row(button(words, partial(self.answered.emit, option, choice)), None)
+            for (option, choice), words in problem.answers.items()
         )
         clear(self._holder)
         self._holder.addWidget(callout(problem.text, role, *answers))

@@ -18,7 +18,11 @@ from PySide6.QtWidgets import (
 )
 
 from longsurv.support.options import as_text
+from longsurv.support.patterns import fits_pattern
 from longsurv_gui.widgets.basics import column, frame, literal, tip
+
+_MOST_LISTED = 2000
+"""Qt would stall over more. The search reaches the rest."""
 
 
 class Switch(QCheckBox):
@@ -123,12 +127,13 @@ class _Ticks(QListWidget):
 
 
 class Several(QPushButton):
-    """Any of a list of names, in the order in which they were ticked."""
+    """Any of a list of names, in the order in which they were ticked, or with `patterns` a search such as I2*."""
 
     edited = Signal()
 
-    def __init__(self, placeholder: str = "None") -> None:
+    def __init__(self, placeholder: str = "None", patterns: bool = False) -> None:
         super().__init__()
+        self._patterns = patterns
         self._placeholder, self._words, self._chosen = placeholder, dict[str, str](), list[str]()
         self._listed: list[str] = []
         self._ticks: _Ticks | None = None
@@ -157,6 +162,12 @@ class Several(QPushButton):
         if self._ticks is not None:
             words = {name: name for name in self._chosen if name not in self._words} | self._words
             self._listed = [name for name, text in words.items() if search.casefold() in text.casefold()]
+            if self._patterns and (pattern := search.strip()) and ("*" in pattern or "-" in pattern):
+                fitting = [name for name in self._words if name != pattern and fits_pattern(name, pattern)]
+                if fitting:
+                    words[pattern] = f"{pattern} (all {len(fitting):,} of these)"
+                    self._listed = [pattern, *fitting]
+            del self._listed[_MOST_LISTED:]
             self._ticks.clear()
             for name in self._listed:
                 item = QListWidgetItem(words[name], self._ticks)

@@ -2,25 +2,38 @@
 
 import math
 from contextlib import suppress
+from typing import Any
 
 from longsurv.data.preview import ColumnPreview
 from longsurv.data.spec import BLANK, FIRST_VISIT, DataSpec
 from longsurv.methods.analysis import Analysis
 from longsurv.project.overview import covariate_choices
 from longsurv.support.errors import InputError
+from longsurv.support.options import as_text, split_names
 from longsurv_gui.widgets.basics import Fold, label
 from longsurv_gui.widgets.fields import Choice, Field, Several, Text
 from longsurv_gui.widgets.form import Form
 from longsurv_gui.wizard.draft import Draft
 from longsurv_gui.wizard.step import PreviewStep
 
-_UNITS = {unit: unit.capitalize() for unit in ("days", "weeks", "months", "years")}
-_IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12}
+_UNITS = {unit: unit.capitalize() for unit in ("hours", "days", "weeks", "months", "years")}
+_IN_A_YEAR = {"hours": 24 * 365.25, "days": 365.25, "weeks": 365.25 / 7, "months": 12}
 _SHAPES = {
     "long": ("A row per visit", ("time", "marker")),
     "wide": ("A row per person, a column per visit", ("wide", "wide_times")),
     "laboratory": ("A row per test result", ("time", "test_column", "test", "marker")),
     "start-stop": ("Rows from a start to a stop", ("time", "marker")),
+}
+_SOURCES = {
+    "status": ("A status and an exit time", ("event",)),
+    "dates": ("An event date, blank if none", ("event_time", "competing_time", "end")),
+    "diagnoses": ("A code among the diagnoses", ("competing_time", "end")),
+}
+_OF_DIAGNOSES = ("diagnoses_id", "diagnosis_code", "diagnosis_time")
+_CONDITIONS = {
+    "keep_rows": "such as ANL01FL=Y",
+    "keep_subject_rows": "such as SAFFL=Y",
+    "keep_diagnoses": "such as position=1",
 }
 _SHAPED = ("time", "test_column", "test", "marker", "wide", "wide_times")
 
@@ -35,8 +48,15 @@ class ColumnsStep(PreviewStep):
         special |= {"id": Several("Choose…"), "subjects_id": Several("The same"), "wide": Several("Choose…")}
         special["time_unit"] = Choice({None: "Choose…", **_UNITS})
         special["wide_times"] = Text("From their names; or 0, 6, 12; or date*")
-        names = "id", "subjects_id", *_SHAPED, "event", "followup", "time_unit", "origin"
+        special |= {"event_time": Several("Choose…"), "competing_time": Several(), "test": Several("Choose…")}
+        special |= {"diagnoses_id": Several("The same"), "diagnosis_code": Choice(), "diagnosis_time": Choice()}
+        special["end"] = Text("None; or columns, or a date such as 2018-12-31")
+        of_outcome = "event", "event_time", "competing_time", "followup", "end"
+        names = "id", "subjects_id", *_SHAPED, *_OF_DIAGNOSES, *of_outcome, "time_unit", "origin"
         self.form = Form(DataSpec, names, **special)
+        self.source = Choice({key: words for key, (words, _) in _SOURCES.items()})
+        self.source.edited.connect(lambda: draft.choose_source(self.source.get()))
+        self.form.insert(names.index("event"), "The outcome is", self.source, "What says who had the event.")
         self.form.insert(0, "The table has", self.shape, "How the visits are laid out.")
         for name in ("marker", "event", "followup", "time_unit"):
             self.form.caption(name)
@@ -48,11 +68,20 @@ class ColumnsStep(PreviewStep):
         self._more = Fold("A log, a late entry or another clock", self.rare)
         for form in (self.form, self.rare):
             form.caption("origin", "When each person’s follow-up starts.")
-            form.edited.connect(draft.answer)
+            form.edited.connect(self._answer)
+        self.rows = Form(DataSpec, _CONDITIONS, **{name: Text(hint) for name, hint in _CONDITIONS.items()})
+        self.rows.edited.connect(draft.answer)
         self.covariates = Form(Analysis, ["adjust"], adjust=Several("Nothing yet; this can wait"))
         self.covariates.edited.connect(lambda values: setattr(draft, "adjust", values["adjust"]))
-        advice = label("These are guesses. Check each against the shaded columns.", "muted")
-        self.lay_out(label("Which column is which?", "heading"), advice, self.form, self.covariates, self._more)
+        self._advice, heading = label(role="muted"), label("Which column is which?", "heading")
+        self.lay_out(heading, self._advice, self.form, self.covariates, self._more, Fold("Only some rows", self.rows))
+
+    def _answer(self, values: dict[str, Any]) -> None:
+        """A test may go by several codes, which are ticked one by one and kept as one text."""
+        if "test" in values:
+            codes: list[str] = list(values["test"] or ())
+            values = {"test": codes[0] if len(codes) == 1 else as_text(codes) or None}
+        self.draft.answer(values)
 
     def _reshape(self) -> None:
         shape = self.shape.get()
@@ -76,18 +105,30 @@ class ColumnsStep(PreviewStep):
         everywhere = list(dict.fromkeys(column.name for column in glance.columns))
         for name in ("id", "wide", "time", "marker", "test_column"):
             self.form.offer(name, glance.visits.names, "Choose…")
-        for name in ("event", "followup"):
+        for name in ("event", "followup", "event_time", "competing_time"):
             self.form.offer(name, everywhere, "Choose…")
+        if (typed := answers.get("followup")) and typed not in everywhere:
+            self.form.offer("followup", [*everywhere, typed], "Choose…")
+        for name in _OF_DIAGNOSES:
+            self.form.offer(name, glance.diagnoses.names if glance.diagnoses else (), "Choose…")
+        self.source.put(draft.source)
+        self.source.allow("diagnoses", glance.diagnoses is not None)
+        lead = f"These are the roles of {draft.standard}." if draft.standard else "These are guesses."
+        self._advice.setText(f"{lead} Check each against the shaded columns.")
         self.form.offer("subjects_id", glance.subjects.names if glance.subjects else ())
         origins = {FIRST_VISIT: "Each person’s first visit"} | {name: name for name in everywhere}
         for form in (self.form, self.rare):
             form.offer("origin", origins, "Times already count from it")
         self.rare.offer("entry", everywhere, "Everyone at time zero")
         self.rare.offer("age_scale", everywhere, "No")
-        tests = [count.value for count in draft.values.get("test_column", ()) if count.value != BLANK]
-        self.form.offer("test", tests, "Choose…")
+        tests = {own.value: own.in_words for own in draft.values.get("test_column", ()) if own.value != BLANK}
+        self.form.offer("test", tests)
         hidden = set(_SHAPED) - set(_SHAPES[self.shape.get()][1]) | (set() if glance.subjects else {"subjects_id"})
-        if self._is_dated("time") and self._is_dated("followup"):
+        of_sources = {name for _, names in _SOURCES.values() for name in names if not answers.get(name)}
+        hidden |= (of_sources - set(_SOURCES[draft.source][1])) | set(() if glance.diagnoses else _OF_DIAGNOSES)
+        present = True, glance.subjects, glance.diagnoses
+        self.rows.show_only(name for name, table in zip(_CONDITIONS, present, strict=True) if table)
+        if self._is_dated("time") and self._is_dated("followup") and not glance.diagnoses:
             hidden |= {"time_unit", "followup_unit"}
         # Dates need a time zero; with numbers it is seldom wanted.
         asks_origin = {"origin"} if self._is_dated("time") or self._is_dated("followup") else set()
@@ -98,17 +139,20 @@ class ColumnsStep(PreviewStep):
         self.form.caption(
             "time_unit", self._reach(next((c for c in glance.columns if c.name == answers.get("followup")), None))
         )
-        for form in (self.form, self.rare):
-            form.put(answers)
+        self.form.caption("followup", None if draft.source == "status" else "When follow-up ends if there is no event.")
+        test = answers.get("test") or ""
+        for form in (self.form, self.rare, self.rows):
+            form.put(answers | {"test": [test] if test in tests else split_names(test)})
         self.covariates.offer("adjust", covariate_choices(glance.columns, answers))
         self.covariates.put({"adjust": draft.adjust})
         # The outcome is read from the subjects table when both have its column.
-        outcome = self._roles("event", "followup", "origin", "entry")
+        outcome = self._roles("event", "event_time", "competing_time", "followup", "origin", "entry")
         elsewhere = {name: role for name, role in outcome.items() if glance.subjects and name in glance.subjects.names}
         of_visits = self._roles("id", "time", "test_column", "marker", "wide")
         self.show_previews(
             of_visits | {name: role for name, role in outcome.items() if name not in elsewhere},
             self._roles("subjects_id" if answers.get("subjects_id") else "id") | elsewhere,
+            self._roles(*_OF_DIAGNOSES),
         )
 
     def _roles(self, *options: str) -> dict[str, str]:
@@ -132,6 +176,9 @@ class ColumnsStep(PreviewStep):
         return f"In these rows, exit times reach {round(max(times), 1):,g}{f' {unit}' if unit else ''}{years}."
 
     def check(self) -> None:
-        spec = self.draft.spec(event_value="chosen next", competing_event=None, competing_followup=None)
-        if spec.time_unit is None and not (self._is_dated("followup") and (spec.wide or self._is_dated("time"))):
+        spec = self.draft.spec_so_far()
+        for name in ("diagnosis_code", "diagnosis_time") if self.draft.glance and self.draft.glance.diagnoses else ():
+            if getattr(spec, name) is None:
+                raise InputError("Choose the diagnoses’ columns of codes and of times.", name)
+        if spec.time_unit is None and not (self._is_dated("followup") or self._is_dated("time") or spec.wide_times):
             raise InputError("Choose the time unit.", "time_unit")

@@ -1,5 +1,7 @@
 """The third step: what each status means. Nothing is guessed, as in some files 1 is censoring."""
 
+from typing import Any
+
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from longsurv.data.preview import ValueCount
@@ -12,6 +14,14 @@ from longsurv_gui.widgets.form import Form
 from longsurv_gui.wizard.draft import Draft
 from longsurv_gui.wizard.step import Step
 
+_MOST_IN_A_LIST = 20
+_PRIOR = "Prior "
+_COMPETING = "A competing event, such as death from another cause, is one after which the event can no longer happen."
+_ADVICE = {
+    "status": "Mark the event that you study. Censored means that follow-up ended without it.",
+    "dates": "Follow-up ends at the earliest date. A tie goes to the event, and then to the competing event.",
+    "diagnoses": "The event is a person’s first such code. Those who had one by time zero are left out, and counted.",
+}
 _MORE = "A file may hold more outcomes and markers. Add outcomes now or later; any numeric column can be a marker."
 
 
@@ -22,17 +32,22 @@ class OutcomeStep(Step):
         self._shown: tuple[ValueCount, ...] | None = None
         self._heading, self._grid = label(role="heading"), QGridLayout()
         self._grid.setHorizontalSpacing(28)
-        advice = (
-            "Mark the event that you study. Censored means that follow-up ended without it. A competing event, such as "
-            "death from another cause, is one after which it can no longer happen."
-        )
         self.name = Text("such as death or stroke; it is used in tables and figures")
         self.name.setAccessibleName("Name of the event")
         self.name.edited.connect(self._assign)
-        card, naming = (
-            frame(column(self._grid, margin=18), role="card"),
-            row(label("Call the event", wrap=False), self.name),
+        self._card = frame(column(self._grid, margin=18), role="card")
+        naming = row(label("Call the event", wrap=False), self.name)
+        hint = "Search; I2* takes all that begin with I2"
+        self.codes = Form(
+            DataSpec,
+            ("event_value", "competing_value", "history", "endpoint"),
+            event_value=Several(hint, patterns=True),
+            competing_value=Several(patterns=True),
+            history=Several("None; each becomes a covariate", patterns=True),
+            endpoint=Text("All rows; or such as PARAMCD=OS"),
         )
+        self.codes.edited.connect(self._choose_codes)
+        self._advice = label(role="muted")
         names = "competing_event", "competing_followup", "competing_value"
         self.competing = Form(
             DataSpec, names, competing_event=Choice(), competing_followup=Choice(), competing_value=Several("Choose…")
@@ -41,7 +56,7 @@ class OutcomeStep(Step):
         elsewhere = Fold("A competing event in other columns", self.competing)
         self._others, self.add_outcome = label(role="muted"), button("Add another outcome…", self._add_outcome)
         more = column(self._others, row(self.add_outcome, None), margin=(0, 12))
-        content = column(self._heading, label(advice, "muted"), card, naming, elsewhere, more, spacing=10)
+        content = column(self._heading, self._advice, self._card, self.codes, naming, elsewhere, more, spacing=10)
         self.setLayout(column(scrolling(column(row(None, frame(content, width=680), None), None, margin=28))))
 
     def _lay_out(self, counts: tuple[ValueCount, ...]) -> None:
@@ -72,10 +87,28 @@ class OutcomeStep(Step):
 
         draft = self.draft
         if draft.glance:
-            spec = draft.spec(event_value="chosen here", competing_event=None, competing_followup=None)
+            spec = draft.spec_so_far()
             OutcomeDialog(draft.engine, draft.sources, spec, draft.glance.columns, self, added).open()
 
+    def _choose_codes(self, values: dict[str, Any]) -> None:
+        draft = self.draft
+        if "history" in values:
+            old = draft.answers.get("history") or {}
+            names = {codes[0]: name for name, codes in old.items()}
+            new = {
+                names.get(code, _PRIOR + code): old.get(names.get(code), (code,)) for code in values["history"] or ()
+            }
+            values = {"history": new}
+            draft.adjust = (
+                *(name for name in draft.adjust if name in new or name not in old),
+                *(new.keys() - old.keys()),
+            )
+        draft.answer(values)
+
     def _assign(self) -> None:
+        if not self.meanings:
+            self.draft.answer({"outcome_name": self.name.get()})
+            return
         chosen = {value: field.get() for value, field in self.meanings.items()}
         values = {role: tuple(v for v in chosen if chosen[v] == role) for role in ("event_value", "competing_value")}
         if self.draft.answers.get("competing_event"):
@@ -83,8 +116,24 @@ class OutcomeStep(Step):
         self.draft.answer({**values, "blank_status": chosen.get(BLANK), "outcome_name": self.name.get()})
 
     def refresh(self) -> None:
-        answers, counts = self.draft.answers, self.draft.values.get("event", ())
-        self._heading.setText(f"What does each value of “{answers.get('event')}” mean?")
+        answers, source, values = self.draft.answers, self.draft.source, self.draft.values
+        counts, diagnoses = values.get("event", ()), values.get("diagnosis_code", ())
+        headings = {"dates": "Name the event", "diagnoses": "Which diagnoses are the event?"}
+        self._heading.setText(headings.get(source, f"What does each value of “{answers.get('event')}” mean?"))
+        self._advice.setText(f"{_ADVICE[source]} {_COMPETING}")
+        searched = diagnoses if source == "diagnoses" else counts if len(counts) > _MOST_IN_A_LIST else ()
+        counts = () if searched else counts
+        for name, offered in (("event_value", searched), ("competing_value", searched), ("history", diagnoses)):
+            self.codes.offer(name, {own.value: own.in_words for own in offered if own.value != BLANK})
+        shown = {
+            "event_value": searched,
+            "competing_value": searched and not answers.get("competing_event"),
+            "history": diagnoses,
+            "endpoint": answers.get("endpoint") or (self.draft.glance and self.draft.glance.subjects),
+        }
+        self.codes.show_only(name for name, is_wanted in shown.items() if is_wanted)
+        self.codes.put(answers | {"history": [codes[0] for codes in (answers.get("history") or {}).values()]})
+        self._card.setVisible(bool(counts))
         columns = [column.name for column in self.draft.glance.columns] if self.draft.glance else []
         for name in ("competing_event", "competing_followup"):
             self.competing.offer(name, columns, "None")
@@ -105,6 +154,6 @@ class OutcomeStep(Step):
             field.put(answers.get("blank_status") if value == BLANK else next(roles, None))
 
     def check(self) -> None:
-        if not any(field.get() == "event_value" for field in self.meanings.values()):
-            raise InputError("Mark at least one value as the event.")
         self._assign()
+        if self.draft.source != "dates" and not self.draft.answers.get("event_value"):
+            raise InputError("Mark at least one value as the event.", "event_value")

@@ -111,11 +111,13 @@ class Wizard(QFrame):
         if step == _REVIEW:
             self.next.setEnabled(trial.overview is not None and not waiting)
         else:
-            self.next.setEnabled(draft.glance is not None and (step == 0 or not (waiting or draft.problem)))
+            is_ready = not draft.engine.has("wizard diagnoses") if step == 0 else not (waiting or draft.problem)
+            self.next.setEnabled(draft.glance is not None and is_ready)
 
     def _go_back(self, step: int) -> None:
         if self.step == _REVIEW > step:
             self.draft.answers = dict(self.trial.project.spec or {})
+            self.draft.problem = None
             self.draft.adjust = self.trial.project.study.settings.adjusted_for
         self._show_step(step)
 

@@ -16,7 +16,7 @@ def counts(user):
 def add_transplant(user, parent):
     dialog = parent.findChild(OutcomeDialog)
     user.click(dialog.add)
-    assert "Status has not been given" in dialog.problem.text()
+    assert "has not been given" in dialog.problem.text()
     answers = {"event": "status", "event_value": ("1",), "followup": "futime", "outcome_name": "transplant"}
     for name, value in answers.items():
         user.set(dialog.form.fields[name], value)

@@ -7,7 +7,7 @@ from typing import Any
 
 from longsurv import api
 from longsurv.cli.flags import add_options, given_values
-from longsurv.data.spec import DataSpec, OutcomeSpec, SampleSpec, wide_name
+from longsurv.data.spec import DataSpec, ImportSpec, OutcomeSpec, SampleSpec, wide_name
 from longsurv.project.types import Project
 from longsurv.report.blocks import Report, Row, Table
 from longsurv.support.errors import InputError
@@ -18,6 +18,17 @@ _ACTIONS = {
     "change": "Change this analysis’s name, marker, outcome, people or clock.",
     "delete": "Delete this analysis and its results.",
 }
+_ANSWERS = (
+    "accept",
+    "missing",
+    "missing_in",
+    "split",
+    "convert",
+    "only_unit",
+    "carried",
+    "blank_status",
+    "disagreeing",
+)
 _OF_A_GRID = ("entry", "age_scale", "filter", "strata", "cluster", "wide_times")
 
 
@@ -30,6 +41,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--outcome", metavar="NAME", help="One of the project’s outcomes; or define one with --event.")
     parser.add_argument("--no-log", action="store_true", help="Do not take the log of the marker.")
     add_options(parser, "sample", SampleSpec)
+    others = set(ImportSpec.model_fields) - set(_ANSWERS)
+    add_options(parser, "answers to the data check, which hold for all analyses", ImportSpec, others)
 
 
 def _of_marker(values: dict[str, Any], spec: DataSpec) -> dict[str, Any]:
@@ -43,10 +56,14 @@ def _of_marker(values: dict[str, Any], spec: DataSpec) -> dict[str, Any]:
 
 def _of_outcome(values: dict[str, Any], spec: DataSpec) -> dict[str, Any]:
     """Another event has neither the old one's name nor its competing event, and may end at another time."""
-    if values.get("event", spec.event) != spec.event and "followup" not in values:
+    if values.get("event", spec.event) not in ("", spec.event) and "followup" not in values:
         raise InputError(f"Say which exit time goes with “{values['event']}”.", "followup")
     optional = {name: own.default for name, own in OutcomeSpec.model_fields.items() if not own.is_required()}
-    return optional | values if {"event", "event_value"} & set(values) else values
+    if "event_time" in values:
+        return optional | {"end": spec.end} | values
+    if {"event", "event_value", "endpoint"} & set(values):
+        return optional | {name: getattr(spec, name) for name in ("event", "event_value", "end", "endpoint")} | values
+    return values
 
 
 def _changed(project: Project, arguments: argparse.Namespace) -> Project:
@@ -61,8 +78,14 @@ def _changed(project: Project, arguments: argparse.Namespace) -> Project:
         raise InputError("This analysis does not use the project’s data, so it has no sample to change.")
     if project.study.settings.chooses_marker_and_outcome and set(values) - set(_OF_A_GRID):
         raise InputError("A grid has its own markers and outcomes. Save another with longsurv grid.")
-    if spec and values:
-        before, project = project, project.with_spec(spec.changed(**_of_marker(_of_outcome(values, spec), spec)))
+    answers = given_values(arguments, ImportSpec)
+    if spec and (values or answers):
+        changes = _of_marker(_of_outcome(values, spec), spec)
+        for name, answer in answers.items():
+            changes |= (
+                {name: getattr(spec, name) | answer} if isinstance(answer, dict) else spec.answering(name, answer)
+            )
+        before, project = project, project.with_spec(spec.changed(**changes))
         api.overview(project)
         if text := project.side_effects(before):
             print(api.printable(text), file=sys.stderr)
@@ -77,7 +100,7 @@ def _edited(project: Project, arguments: argparse.Namespace) -> Project:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    has_changes = given_values(arguments, SampleSpec) or arguments.outcome or arguments.no_log or arguments.name
+    has_changes = given_values(arguments, DataSpec) or arguments.outcome or arguments.no_log or arguments.name
     if has_changes and not (arguments.change or arguments.duplicate):
         raise InputError("Say which analysis to change, with --change or --duplicate.")
     if any(getattr(arguments, action) for action in _ACTIONS):

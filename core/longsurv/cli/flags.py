@@ -57,6 +57,11 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Let --save replace whatever is there.")
 
 
+def add_other_tables(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--subjects", type=Path, metavar="FILE", help="A second table, with one row per person.")
+    parser.add_argument("--diagnoses", type=Path, metavar="FILE", help="A table with one row per dated diagnosis.")
+
+
 def add_name(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--name", metavar="TEXT", help="The analysis’s name in the project that --save writes.")
 

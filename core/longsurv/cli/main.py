@@ -5,6 +5,7 @@ import atexit
 import gc
 import io
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -33,10 +34,12 @@ def flag(option: str) -> str:
 
 
 def _explain(error: InputError) -> str:
-    if error.option is None:
-        return error.text
-    answers = [f"\n  {flag(error.option)} {choice:<12} {words}" for choice, words in error.choices.items()]
-    return f"{error.text} Add one of:{''.join(answers)}" if answers else f"{error.text} See {flag(error.option)}."
+    text = f"{error.text} See {flag(error.option)}." if error.option and not error.choices else error.text
+    answers = [
+        f"\n  {flag(option)} {shlex.quote(choice):<12} {words}" for (option, choice), words in error.answers.items()
+    ]
+    lead = "Or add" if text != error.text else "Add"
+    return f"{text} {lead}{' one of' * (len(answers) > 1)}:{''.join(answers)}" if answers else text
 
 
 def _parser(command: str | None) -> argparse.ArgumentParser:

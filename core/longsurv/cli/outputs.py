@@ -37,7 +37,7 @@ def check_outputs(arguments: argparse.Namespace, project: Project, *inputs: Path
 
 def _replaces(arguments: argparse.Namespace) -> bool:
     """Returns whether --save may replace its target. New data for a project are meant to replace the old."""
-    has_new_data = getattr(arguments, "replace_data", None) or getattr(arguments, "replace_subjects", None)
+    has_new_data = any(getattr(arguments, f"replace_{table}", None) for table in ("data", "subjects", "diagnoses"))
     return bool(arguments.overwrite or (has_new_data and _is_same_file(arguments.save, arguments.project)))
 
 

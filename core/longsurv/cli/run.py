@@ -8,7 +8,7 @@ from longsurv import api
 from longsurv.cli import simulate
 from longsurv.cli.flags import add_options, add_output, add_study, given_values
 from longsurv.cli.outputs import check_outputs, deliver, save, working
-from longsurv.data.source import Source
+from longsurv.data.source import Source, by_role
 from longsurv.project.types import Project
 from longsurv.report.presentation import Presentation
 from longsurv.studies.registry import KINDS
@@ -22,6 +22,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--refit", action="store_true", help="Fit again even if the saved results are current.")
     parser.add_argument("--replace-data", type=Path, metavar="FILE", help="Rerun on this corrected file.")
     parser.add_argument("--replace-subjects", type=Path, metavar="FILE", help="Rerun with this subjects table.")
+    parser.add_argument("--replace-diagnoses", type=Path, metavar="FILE", help="Rerun with these diagnoses.")
     add_output(parser)
     simulate.add_workers(parser)
     add_options(parser, "report", Presentation)
@@ -59,14 +60,15 @@ def _run_each(project: Project, ids: list[str], arguments: argparse.Namespace, o
 
 
 def run(arguments: argparse.Namespace) -> int:
-    replacements = [arguments.replace_data, arguments.replace_subjects]
+    replacements = [arguments.replace_data, arguments.replace_subjects, arguments.replace_diagnoses]
     opened = api.open_project(arguments.project)
     saved, ids = _chosen(opened, arguments)
     is_simulation = len(ids) == 1 and saved.study.kind == "lab"
     if not is_simulation and (arguments.workers or arguments.scheduler):
         raise InputError("--workers and --scheduler are for a simulation. Add --study simulate, or leave them out.")
-    sources = dict(enumerate(saved.sources)) | {at: Source.open(new) for at, new in enumerate(replacements) if new}
-    project, presentation = saved.with_sources(tuple(sources.values())), given_values(arguments, Presentation)
+    held = by_role(saved.sources) if saved.sources else (None, None, None)
+    sources = (Source.open(new, role == 2) if new else held[role] for role, new in enumerate(replacements))
+    project, presentation = saved.with_sources(tuple(filter(None, sources))), given_values(arguments, Presentation)
     project = replace(project, presentation=project.presentation.changed(**presentation))
     check_outputs(arguments, project, arguments.project, *replacements)
     for id in ids if arguments.refit else ():

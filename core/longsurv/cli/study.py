@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from longsurv import api
-from longsurv.cli.flags import add_name, add_options, add_output, given, given_values
+from longsurv.cli.flags import add_name, add_options, add_other_tables, add_output, given, given_values
 from longsurv.cli.outputs import check_outputs, deliver, working
-from longsurv.data.source import Source
+from longsurv.data.source import open_sources
 from longsurv.data.spec import DataSpec
 from longsurv.project.types import Project
 from longsurv.report.presentation import Presentation
@@ -19,7 +19,7 @@ from longsurv.support.options import Options
 def add_flags(parser: argparse.ArgumentParser) -> None:
     kind: StudyKind = parser.get_default("kind")
     parser.add_argument("file", type=Path, help="A text, Excel, OpenDocument, SPSS, Stata or SAS file.")
-    parser.add_argument("--subjects", type=Path, metavar="FILE", help="A second table, with one row per person.")
+    add_other_tables(parser)
     add_output(parser)
     add_name(parser)
     # Where two groups declare one option, such as the seed, one flag serves both.
@@ -37,10 +37,10 @@ def run(arguments: argparse.Namespace) -> int:
         values |= given_values(arguments, options)
     spec, settings = parse(kind.settings, values)
     presentation = given(arguments, Presentation)
-    sources = tuple(Source.open(path) for path in (arguments.file, arguments.subjects) if path)
+    sources = open_sources(arguments.file, arguments.subjects, arguments.diagnoses)
     project = replace(Project.of(sources, spec, kind.key, settings), presentation=presentation)
     project = project.renaming(arguments.name or "")
-    check_outputs(arguments, project, arguments.file, arguments.subjects)
+    check_outputs(arguments, project, arguments.file, arguments.subjects, arguments.diagnoses)
     with working():
         api.check_settings(project)
         project = api.brought_up_to_date(project, [project.selected])

@@ -1,89 +1,113 @@
-"""Turns times and dates into years since each person's time zero."""
+"""Turns times, dates and visit codes into years since each person's time zero."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from longsurv.data.cells.dates import holds_dates, read_dates
+from longsurv.data.audit import Audit, data_issue
+from longsurv.data.cells import calendar
+from longsurv.data.cells.dates import DateReader, holds_dates
+from longsurv.data.cells.durations import UNITS, are_visit_codes, in_years, read_visit_codes
 from longsurv.data.linked import Linked, Part
 from longsurv.data.spec import FIRST_VISIT, DataSpec
-from longsurv.data.table import Column
+from longsurv.data.table import Column, folded
 from longsurv.kernels.visits import extremes
-from longsurv.support.arrays import Floats
+from longsurv.support.arrays import Floats, Ints
 from longsurv.support.errors import InputError
 
-_UNITS = {"days": (1, 365.25), "weeks": (7, 365.25), "months": (1, 12), "years": (1, 1)}
 
+class Clock:
+    """Numbers count from time zero if that is a date. A numeric time zero is subtracted from them."""
 
-def in_years(times: Floats, unit: str) -> Floats:
-    multiplier, divisor = _UNITS[unit]
-    return times if unit == "years" else times * multiplier / divisor
+    def __init__(
+        self, linked: Linked, visit_times: Sequence[Column], others: Sequence[str], spec: DataSpec, audit: Audit
+    ) -> None:
+        """The `others` are further columns of times, which may settle the order of day and month in these."""
+        self._linked, self._spec, self._audit = linked, spec, audit
+        origin = linked.find(spec.origin, "origin") if spec.origin and spec.origin != FIRST_VISIT else None
+        related = [*visit_times, *(linked.find(name, "followup")[1] for name in others if linked.has(name))]
+        dated = [column for column in (*related, *(origin[1:] if origin else ())) if holds_dates(column)]
+        self._dates, self._has_dates, self._by_month = DateReader(dated, spec, audit), bool(dated), False
+        visits = [self._raw(linked.visits, column, spec.time_unit) for column in visit_times]
+        self._zero: Floats = np.zeros(len(linked))
+        self._zero_is_date = False
+        if origin:
+            values, self._zero_is_date = self._raw(*origin, spec.time_unit)
+            self._zero = self._one_start(*origin, values)
+        elif spec.origin == FIRST_VISIT:
+            self._zero_is_date = any(is_date for _, is_date in visits)
+            first = np.fmin.reduce([values for values, is_date in visits if is_date == self._zero_is_date])
+            self._zero = extremes(linked.visits.person, first, len(linked))[0]
+        self.visits = [
+            self._from_zero(column.name, linked.visits.person, *raw)
+            for column, raw in zip(visit_times, visits, strict=True)
+        ]
+        """The years of each column of visit times, by row of the visits table."""
 
-
-def _origins(linked: Linked, part: Part, column: Column, values: Floats) -> Floats:
-    least, greatest = extremes(part.person, values, len(linked))
-    if (later := values > least[part.person]).any():
-        problem = column.complaint(later, "is not the only start given for this person")
-        raise InputError(f"{problem} Correct it, or count from each person's first visit.", "origin")
-    return greatest
-
-
-def read_times(
-    linked: Linked, visit_times: Sequence[Column], own: tuple[str, str] | None, spec: DataSpec
-) -> list[Floats]:
-    """Row by row: each column of visit times, then a column about people, named with its option.
-
-    Numbers count from time zero if that is a date.
-    """
-    columns = [*((linked.visits, column) for column in visit_times), *([linked.find(*own)] if own else [])]
-    if spec.origin not in (None, FIRST_VISIT):
-        columns.append(linked.find(spec.origin or "", "origin"))
-    exit_at = len(visit_times)
-    dated = [holds_dates(column) for _, column in columns]
-    dates = iter(read_dates([column for (_, column), is_date in zip(columns, dated, strict=True) if is_date], spec))
-    values = []
-    for place, (part, column) in enumerate(columns):
-        unit = (spec.followup_unit if place == exit_at and own and own[1] == "followup" else None) or spec.time_unit
-        if dated[place]:
-            values.append(next(dates))
-        elif unit is None:
-            serials = " If they are Excel’s day numbers, format the column as dates." * any(dated)
+    def _raw(self, part: Part, column: Column, unit: str | None) -> tuple[Floats, bool]:
+        """Returns day numbers and True, or years and False."""
+        if holds_dates(column):
+            days, by_month = self._dates.read(column)
+            self._by_month |= by_month
+            title, rule = f"Dates of “{column.name}” that have no day", "Each counts as the middle of its month."
+            self._audit.issues += data_issue(title, column.rows[:0], rule, count=int(by_month))
+            return days, True
+        sample = column.sample(100).strings()
+        if are_visit_codes(sample):
+            return read_visit_codes(column, self._spec.missing), False
+        # Whatever is not a number is reported first, since no unit would mend that.
+        numbers = part.numbers.read(column)
+        if unit is None and not np.isnan(numbers).all():
+            serials = " If they are Excel’s day numbers, format the column as dates." * self._has_dates
+            choices = {name: name.title() for name in UNITS}
             raise InputError(
-                f"“{column.name}” holds numbers.{serials} Say what unit they are in.",
-                "time_unit",
-                {u: u.title() for u in _UNITS},
+                f"“{column.name}” holds numbers.{serials} Say what unit they are in.", "time_unit", choices
             )
-        else:
-            values.append(in_years(part.numbers.read(column), unit))
+        return in_years(numbers, unit or "years"), False
 
-    zero: Floats
-    if spec.origin is None:
-        zero, zero_is_date = np.zeros(len(linked)), False
-    elif spec.origin == FIRST_VISIT:
-        zero, zero_is_date = extremes(linked.visits.person, np.fmin.reduce(values[:exit_at]), len(linked))[0], dated[0]
-    else:
-        zero, zero_is_date = _origins(linked, *columns.pop(), values.pop()), dated.pop()
-    # The hour of a visit means nothing against a start that is known only to the day.
-    whole_days = spec.origin == FIRST_VISIT or not np.nansum(zero % 1)
-    for place, (part, column) in enumerate(columns):
-        if dated[place] and not zero_is_date:
+    def _one_start(self, part: Part, column: Column, values: Floats) -> Floats:
+        least, greatest = extremes(part.person, values, len(self._linked))
+        if (later := values > least[part.person]).any():
+            problem = column.complaint(later, "is not the only start given for this person")
+            raise InputError(f"{problem} Correct it, or count from each person's first visit.", "origin")
+        return greatest
+
+    def _from_zero(self, name: str, person: Ints, values: Floats, is_date: bool) -> Floats:
+        if not is_date:
+            return values if self._spec.origin is None or self._zero_is_date else values - self._zero[person]
+        if not self._zero_is_date:
             raise InputError(
-                f"“{column.name}” holds dates. Say which column has the date on which each person's follow-up starts.",
+                f"“{name}” holds dates. Say which column has the date on which each person's follow-up starts.",
                 "origin",
                 {FIRST_VISIT: "Count from each person's first visit"},
             )
-        if dated[place]:
-            start = zero[part.person]
-            days = np.floor(values[place]) - np.floor(start) if whole_days else values[place] - start
-            values[place] = in_years(days, "days")
-        elif spec.origin is not None and not zero_is_date:
-            values[place] = values[place] - zero[part.person]
-    return values
+        # The hour of a visit means nothing against a start that is known only to the day.
+        whole_days = (self._spec.origin == FIRST_VISIT and self._spec.time_unit != "hours") or not np.nansum(
+            self._zero % 1
+        )
+        if whole_days and not self._by_month:
+            return in_years(np.floor(values) - np.floor(self._zero)[person], "days")
+        return in_years(values - self._zero[person], "days")
 
+    def read(self, part: Part, column: Column, is_exit: bool = False) -> Floats:
+        """Returns the years of any column, by row of its table."""
+        unit = (self._spec.followup_unit if is_exit else None) or self._spec.time_unit
+        return self._from_zero(column.name, part.person, *self._raw(part, column, unit))
 
-def read_entries(linked: Linked, visit_times: Sequence[Column], spec: DataSpec) -> Floats:
-    """When each person came under observation, in years from time zero; NaN if unknown."""
-    if spec.entry is None:
-        return np.zeros(len(linked))
-    entries = read_times(linked, visit_times, (spec.entry, "entry"), spec)[-1]
-    return np.maximum(extremes(linked.find(spec.entry, "entry")[0].person, entries, len(linked))[0], 0)
+    def typed_date(self, text: str, option: str) -> Floats | None:
+        """Returns each person's years to a date that the user has typed, or None if the text is no date."""
+        days = {order: calendar.day_number(folded(text), order) for order in ("day-first", "month-first")}
+        possible = {day for day in days.values() if not np.isnan(day)}
+        if len(possible) > 1:
+            raise InputError(f"“{text}” could have the day or the month first. Write it as year-month-day.", option)
+        if not possible:
+            return None
+        people = np.arange(len(self._linked))
+        return self._from_zero(text, people, np.full(len(people), possible.pop()), is_date=True)
+
+    def entries(self, name: str | None) -> Floats:
+        """Returns when each person came under observation, in years from time zero; NaN if unknown."""
+        if name is None:
+            return np.zeros(len(self._linked))
+        part, column = self._linked.find(name, "entry")
+        return np.maximum(extremes(part.person, self.read(part, column), len(self._linked))[0], 0)

@@ -11,14 +11,21 @@ from numpy.typing import NDArray
 
 from longsurv.data import defaults
 from longsurv.data.audit import Audit
-from longsurv.data.clock import read_entries, read_times
+from longsurv.data.carried import marked_as_carried
+from longsurv.data.cells.dates import holds_dates
+from longsurv.data.clock import Clock
 from longsurv.data.cohort import Covariate, Name
+from longsurv.data.conditions import Condition
+from longsurv.data.diagnoses import Diagnoses
 from longsurv.data.linked import Linked
-from longsurv.data.outcomes import Outcomes, read_outcomes, with_competing_columns
+from longsurv.data.outcomes import OutcomeReader
 from longsurv.data.plausibility import outside_range
+from longsurv.data.quantities import check_codes, read_numbers
 from longsurv.data.shapes import Wave, laboratory_test, waves
 from longsurv.data.spec import BY_COLUMN, DataSpec, ImportSpec
+from longsurv.data.status import Outcomes
 from longsurv.data.table import RawTable, unknown_column
+from longsurv.data.units import check_for_two_scales, in_one_unit
 from longsurv.data.variables import Variables, name_of
 from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.errors import InputError
@@ -37,6 +44,8 @@ class Measurements:
     rows: Ints
     """The rows' numbers in the file."""
     is_implausible: Flags
+    has_other_unit: Flags
+    is_marked_as_carried: Flags
     resolution: Future[float]
     """It takes a sort, which runs in another thread meanwhile."""
 
@@ -45,14 +54,14 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _clock(spec: DataSpec) -> Hashable:
+def _wide_part(spec: DataSpec) -> Hashable:
     """Returns what of a sample bears on its times. In a wide table, the first visit is that of the marker's columns."""
     return spec.wide, spec.wide_times
 
 
 def _layout(spec: DataSpec) -> Hashable:
     """Returns what of a sample bears on how covariates are read: the baseline's time, and where their values lie."""
-    return spec.entry, _clock(spec), spec.marker if spec.test_column else None
+    return spec.entry, _wide_part(spec), spec.marker if spec.test_column else None
 
 
 class Dataset:
@@ -76,9 +85,13 @@ class Dataset:
     def _once(self, key: Hashable, read: Callable[[], Piece], audit: Audit | None = None) -> Piece:
         with self._lock:
             if key not in self._pieces:
-                # A piece that was refused may have left notes behind.
-                self._noted.emptied()
-                self._pieces[key] = read(), self._noted.emptied()
+                # One piece may be read in the course of another, whose notes so far are set aside meanwhile.
+                outer = self._noted.emptied()
+                try:
+                    self._pieces[key] = read(), self._noted.emptied()
+                finally:
+                    self._noted.emptied()
+                    self._noted.add(outer)
             piece: Piece = self._pieces[key][0]
             if audit:
                 audit.add(self._pieces[key][1])
@@ -86,7 +99,7 @@ class Dataset:
 
     def check_names(self, spec: DataSpec, covariates: Sequence[str]) -> None:
         """Refuses a setting for a misspelt column, which would otherwise do nothing."""
-        known, visits = {spec.marker_name, spec.event, *covariates, *spec.structure}, self.tables[0]
+        known, visits = {spec.marker_name, spec.event, *covariates, *spec.structure, *spec.history}, self.tables[0]
         for option in BY_COLUMN:
             for key in set(getattr(spec, option)) - known:
                 for other in known:
@@ -98,76 +111,91 @@ class Dataset:
                     raise unknown_column(key, option, *self.tables)
 
     def _waves(self, spec: DataSpec, audit: Audit | None = None) -> list[Wave]:
-        key = "waves", spec.marker, spec.test, _clock(spec)
+        key = "waves", spec.marker, spec.test, _wide_part(spec)
         return self._once(key, lambda: waves(self.linked.visits.table, spec, self._noted), audit)
 
     def measurements(self, spec: DataSpec, audit: Audit) -> Measurements:
-        parts, visits = self._waves(spec, audit), self.linked.visits
+        parts, visits, key, noted = self._waves(spec, audit), self.linked.visits, spec.marker_name, self._noted
 
         def read() -> Measurements:
-            value = _joined([visits.numbers.read(wave.values) for wave in parts])
-            rows = _joined([wave.values.rows for wave in parts])
-            outside = outside_range(spec.marker_name, value, rows, spec, self._noted)
-            name = name_of(spec.marker_name, parts[0].values, spec)
+            values = [read_numbers(wave.values, key, visits.numbers, spec, noted) for wave in parts]
+            other_unit = [
+                in_one_unit(key, own, visits.table, wave.positions, spec, noted)
+                for wave, own in zip(parts, values, strict=True)
+            ]
+            value, rows = _joined(values), _joined([wave.values.rows for wave in parts])
+            outside, unwanted = outside_range(key, value, rows, spec, noted), _joined(other_unit)
+            usable = value[~(outside | unwanted)] if outside.any() or unwanted.any() else value
+            check_codes(key, usable, parts[0].values.value_labels, spec, noted)
+            check_for_two_scales(key, usable, spec, noted)
+            name, carried = name_of(key, parts[0].values, spec), marked_as_carried(visits.table)
             return Measurements(
                 name=replace(name, label=spec.label.get(name.key, name.key)) if spec.wide else name,
                 person=_joined([visits.person[wave.positions] for wave in parts]),
                 value=value,
                 rows=rows,
                 is_implausible=outside,
-                resolution=pool().submit(defaults.resolution, value[~outside] if outside.any() else value),
+                has_other_unit=unwanted,
+                is_marked_as_carried=_joined([carried[wave.positions] for wave in parts]),
+                resolution=pool().submit(defaults.resolution, usable),
             )
 
-        return self._once(("marker", spec.marker, spec.test, _clock(spec)), read, audit)
+        return self._once(("marker", spec.marker, spec.test, _wide_part(spec)), read, audit)
 
-    def _times(self, spec: DataSpec, with_exit: bool, audit: Audit | None = None) -> list[Floats]:
-        """Returns the years of each column of visit times and then, if asked, of the exit, by row of their tables.
+    def _clock(self, spec: DataSpec, with_exit: bool, audit: Audit | None = None) -> Clock:
+        """The outcome's columns belong to it, because they may settle the order of day and month in the others."""
+        visit_times, others = [wave.time for wave in self._waves(spec)], spec.time_columns if with_exit else ()
+        dated = tuple(name for name in others if self._holds_dates(name))
+        key = "clock", _wide_part(spec), dated
+        return self._once(key, lambda: Clock(self.linked, visit_times, dated, spec, self._noted), audit)
 
-        They are read together because one of them may settle the order of day and month in another.
-        """
-        clocks, exit = [wave.time for wave in self._waves(spec)], (spec.followup, "followup") if with_exit else None
-        key = "times", _clock(spec), exit
-        return self._once(key, lambda: read_times(self.linked, clocks, exit, spec), audit)
+    def _holds_dates(self, name: str) -> bool:
+        return self._once(("dates", name), lambda: self.linked.has(name) and holds_dates(self.linked.find(name, "")[1]))
+
+    def _diagnoses(self, spec: DataSpec) -> Diagnoses:
+        return self._once("diagnoses", lambda: Diagnoses(self.linked, spec, self._noted))
 
     def visit_times(self, spec: DataSpec, with_exit: bool, audit: Audit) -> Floats:
         """Returns the time of each of the `measurements`, in years from the person's time zero."""
-        times = self._times(spec, with_exit, audit)
-        return _joined([when[wave.positions] for wave, when in zip(self._waves(spec), times, strict=False)])
+        times = self._clock(spec, with_exit, audit).visits
+        return _joined([when[wave.positions] for wave, when in zip(self._waves(spec), times, strict=True)])
 
-    def entries(self, spec: DataSpec, audit: Audit | None = None) -> Floats:
+    def entries(self, spec: DataSpec, with_exit: bool, audit: Audit | None = None) -> Floats:
         """Returns when each person came under observation, in years from their time zero."""
-        clocks = [wave.time for wave in self._waves(spec)]
-        key = "entries", _clock(spec), spec.entry
-        return self._once(key, lambda: read_entries(self.linked, clocks, spec), audit)
+        clock = self._clock(spec, with_exit)
+        return self._once(("entries", _wide_part(spec), spec.entry), lambda: clock.entries(spec.entry), audit)
 
     def outcomes(self, spec: DataSpec, audit: Audit) -> Outcomes:
-        times, clocks = self._times(spec, with_exit=True), [wave.time for wave in self._waves(spec)]
-
         def read() -> Outcomes:
-            main = read_outcomes(self.linked, times[0], times[-1], spec, self._noted)
-            return (
-                with_competing_columns(main, self.linked, clocks, spec, self._noted) if spec.competing_event else main
-            )
+            clock = self._clock(spec, with_exit=True)
+            return OutcomeReader(self.linked, clock, lambda: self._diagnoses(spec), spec, self._noted).read()
 
-        return self._once(("outcome", _clock(spec), spec.outcome, spec.label.get(spec.event)), read, audit)
+        return self._once(("outcome", _wide_part(spec), spec.outcome, spec.label.get(spec.event)), read, audit)
 
     def _variables(self, spec: DataSpec, with_exit: bool) -> Variables:
-        time, start = self._times(spec, with_exit)[0], self.entries(spec)
-        row_time = np.zeros(len(time)) if spec.wide else time
-        return self._once(
-            ("variables", _layout(spec)), lambda: Variables(self.linked, row_time, start, spec, self._noted)
-        )
+        clock, start = self._clock(spec, with_exit), self.entries(spec, with_exit)
+        return self._once(("variables", _layout(spec)), lambda: Variables(self.linked, clock, start, spec, self._noted))
 
     def covariate(
         self, spec: DataSpec, key: str, updated: bool, is_code: bool, with_exit: bool, audit: Audit
     ) -> Covariate:
         """A column that `is_code`, such as a family's, may have any number of levels."""
-        variables = self._variables(spec, with_exit)
-        piece = "covariate", _layout(spec), key, updated, is_code
-        return self._once(piece, lambda: variables.covariate(key, updated, is_code), audit)
+
+        def read() -> Covariate:
+            if key not in spec.history:
+                return self._variables(spec, with_exit).covariate(key, updated, is_code)
+            if self.linked.has(key):
+                raise InputError(f"“{key}” is the name of a column. Give the earlier diagnosis another.", "history")
+            clock, start = self._clock(spec, with_exit), self.entries(spec, with_exit)
+            name = Name(key, spec.label.get(key, key), "")
+            return self._diagnoses(spec).covariate(name, spec.history[key], clock, start, updated)
+
+        return self._once(("covariate", _layout(spec), key, updated, is_code), read, audit)
 
     def meeting(self, spec: DataSpec, condition: str, with_exit: bool, audit: Audit) -> Flags:
         """Returns who meets a condition such as age>=50."""
+        if (wanted := Condition.of(condition, "filter")).column in spec.history:
+            return wanted.met_by(self.covariate(spec, wanted.column, False, False, with_exit, audit).baseline, "filter")
         variables = self._variables(spec, with_exit)
         return self._once(("condition", _layout(spec), condition), lambda: variables.satisfies(condition), audit)
 

@@ -3,11 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 from longsurv.data.cohort import Cohort, DataIssue
+from longsurv.data.source import by_role
 from longsurv.data.spec import DataSpec, filtered_column
 from longsurv.data.table import RawTable
 
 NOT_USED = "A setting is not used"
-_FOR_ANY_VARIABLE = ("range", "categorical", "numeric")
+_FOR_ANY_VARIABLE = (
+    "range",
+    "categorical",
+    "numeric",
+    "split",
+    "convert",
+    "only_unit",
+    "missing_in",
+    "level_names",
+    "history",
+)
+_FOR_THE_MARKER = ("range", "numeric", "split", "convert", "only_unit", "missing_in")
+_FOR_DIAGNOSES = ("diagnosis_code", "diagnosis_time", "diagnoses_id", "keep_diagnoses")
 _FOR_COVARIATES = ("reference", "group", "merge", "standardise")
 
 
@@ -18,14 +31,18 @@ def _card(option: str, reason: str, is_mistake: bool = True) -> DataIssue:
 
 
 def _without_their_context(tables: Sequence[RawTable], spec: DataSpec) -> Iterator[DataIssue]:
-    has_subjects = len(tables) > 1
+    _, subjects, diagnoses = by_role(tables)
+    has_subjects = subjects is not None
     needs = {
         "sheet": (tables[0].sheet is not None, "the data are not a workbook"),
         "separator": (tables[0].separator is not None, "the data are not a text file"),
         "encoding": (any(table.sheet is None for table in tables), "a workbook has no encoding to choose"),
-        "subjects_sheet": (tables[-1].sheet is not None, "the subjects table is not in a workbook"),
+        "subjects_sheet": (bool(subjects and subjects.sheet), "the subjects table is not in a workbook"),
         "subjects_header_row": (has_subjects, "there is no subjects table"),
         "subjects_id": (has_subjects, "there is no subjects table"),
+        "keep_subject_rows": (has_subjects, "there is no subjects table"),
+        "diagnoses_sheet": (bool(diagnoses and diagnoses.sheet), "the table of diagnoses is not in a workbook"),
+        **dict.fromkeys(_FOR_DIAGNOSES, (diagnoses is not None, "there is no table of diagnoses")),
         "wide_times": (bool(spec.wide), "no marker columns of a wide table are named"),
     }
     for option, (is_met, reason) in needs.items():
@@ -35,16 +52,20 @@ def _without_their_context(tables: Sequence[RawTable], spec: DataSpec) -> Iterat
 
 def _of_other_columns(spec: DataSpec, covariates: Sequence[str]) -> Iterator[DataIssue]:
     roles = {
-        *(*spec.id, spec.time, spec.followup, spec.event, spec.test_column, spec.origin, spec.entry),
-        *(spec.competing_event, spec.competing_followup, spec.marker, spec.marker_name),
+        *(*spec.id, spec.time, *spec.time_columns, spec.event, spec.test_column, spec.origin, spec.entry),
+        *(spec.competing_event, spec.marker, spec.marker_name),
     }
     variables = {*covariates, *spec.structure, *map(filtered_column, spec.filter), spec.age_scale}
     for option in (*_FOR_ANY_VARIABLE, *_FOR_COVARIATES):
         used = {*covariates, *spec.structure} if option in _FOR_COVARIATES else variables
-        if option in ("range", "numeric"):
+        if option in _FOR_THE_MARKER:
             used = used | {spec.marker_name}
+        if option in ("missing_in", "level_names"):
+            used = used | {spec.event}
         for column in getattr(spec, option):
-            if column in roles - used:
+            if column in spec.history and option != "history":
+                yield _card(option, f"“{column}” is an earlier diagnosis, which is 0 or 1")
+            elif column in roles - used:
                 yield _card(option, f"it cannot be applied to “{column}”, which has a role other than covariate")
             elif column not in used:
                 yield _card(option, f"“{column}” is not a covariate of this analysis", is_mistake=False)

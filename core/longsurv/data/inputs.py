@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
-from longsurv.data import suggest
-from longsurv.data.preview import Preview
-from longsurv.data.read import read_file, read_head, read_table, subjects_spec
-from longsurv.data.source import Source
+from longsurv.data import values
+from longsurv.data.preview import Preview, Previews
+from longsurv.data.read import diagnoses_spec, read_file, read_head, read_table, subjects_spec
+from longsurv.data.source import Source, by_role
 from longsurv.data.spec import FileSpec
 from longsurv.data.table import RawTable
 
@@ -28,13 +29,27 @@ def _table(data: Input, spec: FileSpec, name: str) -> RawTable:
     return frame.read(name, data)
 
 
-def read_tables(data: Input, subjects: Input | None, spec: FileSpec) -> Sequence[RawTable]:
-    """The visits table and, if there is one, the subjects table: another file, or another sheet of the same."""
-    visits = _table(data, spec, "the data")
-    if subjects is None and spec.subjects_sheet is None:
-        return (visits,)
-    return visits, _table(data if subjects is None else subjects, subjects_spec(spec), "the subjects table")
+def read_tables(
+    data: Input, subjects: Input | None, spec: FileSpec, diagnoses: Input | None = None
+) -> Sequence[RawTable]:
+    """Returns the visits and any subjects and diagnoses. Each of those is another file, or a sheet of the first."""
+    tables = [_table(data, spec, "the data")]
+    if subjects is not None or spec.subjects_sheet:
+        tables.append(_table(data if subjects is None else subjects, subjects_spec(spec), "the subjects table"))
+    if diagnoses is not None or spec.diagnoses_sheet:
+        table = _table(data if diagnoses is None else diagnoses, diagnoses_spec(spec), "the table of diagnoses")
+        tables.append(replace(table, holds_diagnoses=True))
+    return tables
 
 
-def preview(file: Path | Source, spec: FileSpec, of_subjects: bool = False) -> Preview:
-    return suggest.preview(read_head(file, subjects_spec(spec) if of_subjects else spec))
+def preview(file: Path | Source, spec: FileSpec) -> Preview:
+    return values.preview(read_head(file, spec))
+
+
+def previews(files: Sequence[Path | Source], spec: FileSpec) -> Previews:
+    visits, subjects, diagnoses = by_role(files)
+    return Previews(
+        preview(visits, spec),
+        preview(subjects or visits, subjects_spec(spec)) if subjects or spec.subjects_sheet else None,
+        preview(diagnoses or visits, diagnoses_spec(spec)) if diagnoses or spec.diagnoses_sheet else None,
+    )

@@ -1,141 +1,145 @@
-"""One exit time and status per person, from rows that repeat them, give them once, or run from start to stop."""
+"""One exit time and status per person, from a status, from dates, or from a table of diagnoses.
+
+Follow-up ends at the earliest of the event, the competing event and the ends. A tie goes to them in that order.
+"""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from longsurv.data.audit import Audit, data_issue
-from longsurv.data.cells.categories import Categories, read_categories
-from longsurv.data.clock import read_times
+from longsurv.data.cells.categories import kind_of
+from longsurv.data.clock import Clock
 from longsurv.data.cohort import CENSORED, COMPETING, EVENT
+from longsurv.data.diagnoses import Diagnoses
+from longsurv.data.doubts import ask
 from longsurv.data.linked import Linked
 from longsurv.data.spec import DataSpec
-from longsurv.data.table import Column
+from longsurv.data.status import Outcomes, from_status
 from longsurv.kernels.visits import extremes
-from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.arrays import Flags, Floats
 from longsurv.support.errors import InputError
 from longsurv.support.numbers import NEAR_TIE
+from longsurv.support.options import as_text
 
-_YES = ("1", "yes", "true")
-# A column called "stroke" names its event; these do not.
-_UNTELLING = re.compile(r"stat|event|outcome|cens|delta|indicator|^.{0,2}$", re.I)
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """NaN where unknown."""
-
-    exit: Floats
-    status: Floats
-    disputed: Flags
-    """The people to leave out because their rows disagree."""
-    name: str
+_ROWS_COMPARED = 5000
+_TIME_IN_NAME = re.compile(r"time|date|days?|years?", re.I)
 
 
-def _meanings(found: Categories, spec: DataSpec, audit: Audit) -> tuple[Floats, str]:
-    """The status that each level stands for, with NaN last for blanks; and the event's name."""
-    meaning = np.array([CENSORED] * len(found.levels) + [np.nan])
-    for option, status in (("competing_value", COMPETING), ("event_value", EVENT)):
-        for text in () if status == COMPETING and spec.competing_event else getattr(spec, option):
-            position = found.require(text, option)
-            if meaning[position] == COMPETING and status == EVENT:
-                raise InputError(f"“{text}” cannot be both the event and a competing event.", "competing_value")
-            meaning[position] = status
-    events = [level for level, status in zip(found.levels, meaning, strict=False) if status == EVENT]
-    censored = [level for level, status in zip(found.levels, meaning, strict=False) if status == CENSORED]
-    if len(censored) > 1:
-        rule = f"All of {', '.join(censored[:12])}{', …' * (len(censored) > 12)} count as censored."
-        title = f"Values of “{found.name}” that are not the event"
-        audit.issues += data_issue(title, np.empty(0, np.int64), rule, count=len(censored))
-    is_yes = len(events) == 1 and events[0].casefold() in _YES and len(found.levels) <= 2
-    return meaning, found.name if is_yes and not _UNTELLING.search(
-        found.name
-    ) else f"{found.name} = {' or '.join(events)}"
+def _ending_earlier(outcomes: Outcomes, time: Floats, status: int) -> Outcomes:
+    """Returns the outcomes with this status at this time, for those in whom it comes first."""
+    lead = outcomes.exit - time
+    wins_a_tie = (outcomes.status == CENSORED) | (status == EVENT)
+    first = (lead > NEAR_TIE) | (wins_a_tie & (lead >= -NEAR_TIE))
+    return replace(outcomes, exit=np.where(first, time, outcomes.exit), status=np.where(first, status, outcomes.status))
 
 
-def _note_gaps(person: Ints, start: Floats, stop: Floats, rows: Ints, audit: Audit) -> None:
-    order = np.lexsort((start, person))
-    gap = (np.diff(person[order]) == 0) & (start[order][1:] > stop[order][:-1] + 1e-6)
-    rule = "The person counts as at risk through the gap, with the last value carried forward."
-    audit.issues += data_issue(
-        "Rows that start after the one before has stopped", rows[order][1:][gap], rule, warn=True
-    )
+class OutcomeReader:
+    def __init__(
+        self, linked: Linked, clock: Clock, diagnoses: Callable[[], Diagnoses], spec: DataSpec, audit: Audit
+    ) -> None:
+        self._clock, self._diagnoses, self._spec, self._audit = clock, diagnoses, spec, audit
+        beside = spec.event or next(iter(spec.event_time), spec.followup)
+        self._linked = linked.only(spec.endpoint, beside, spec) if spec.endpoint else linked
 
+    def _time(self, name: str, option: str) -> Floats:
+        """Returns one time per person. If their rows differ, an event's is the first and an end's the last."""
+        is_end = option in ("followup", "end")
+        if is_end and not self._linked.has(name) and (typed := self._clock.typed_date(name, option)) is not None:
+            return typed
+        part, column = self._linked.find(name, option)
+        first, last = extremes(part.person, self._clock.read(part, column, is_exit=True), len(self._linked))
+        differs = last - first > NEAR_TIE
+        title, rule = f"People with several values of “{name}”", f"The {'last' if is_end else 'first'} counts."
+        rows = column.rows[differs[part.person]]
+        self._audit.issues += data_issue(title, rows, rule, count=int(differs.sum()), warn=True)
+        return last if is_end else first
 
-def read_outcomes(linked: Linked, visit_time: Floats, exit_time: Floats, spec: DataSpec, audit: Audit) -> Outcomes:
-    people = len(linked)
-    exit_part, exit_column = linked.find(spec.followup, "followup")
-    part, column = linked.find(spec.event, "event")
-    found = read_categories(column, spec, audit)
-    meaning, name = _meanings(found, spec, audit)
-    row_status = meaning[found.codes]
-    earliest, exit = extremes(exit_part.person, exit_time, people)
-    least, status = extremes(part.person, row_status, people)
+    def _earliest(self, names: Sequence[str], option: str) -> Floats:
+        times = [self._time(name, option) for name in names]
+        return np.asarray(np.fmin.reduce([np.full(len(self._linked), np.nan), *times]))
 
-    two_exits = exit - earliest > NEAR_TIE * np.fmax(1, exit)
-    disputed = two_exits | (status > least)
-    rows = exit_column.rows[two_exits[exit_part.person]] if two_exits.any() else column.rows[disputed[part.person]]
-    if spec.start_stop and exit_part is linked.visits:
-        _note_gaps(exit_part.person, visit_time, exit_time, exit_column.rows, audit)
-    elif disputed.any():
-        if spec.disagreeing is None:
-            who = np.flatnonzero(two_exits if two_exits.any() else disputed)[0]
-            where, about = (exit_part, exit_column) if two_exits.any() else (part, column)
-            listed = ", ".join(map(str, about.rows[where.person == who][:8]))
-            raise InputError(
-                f"Column “{about.name}” differs between rows {listed}, which are all of person {linked.ids[who]}. "
-                f"Outcomes disagree for {disputed.sum():,} of {people:,} people. Correct them or choose a rule.",
-                "disagreeing",
-                {"first-event": "Take the first event, or else the last exit", "exclude": "Leave those people out"},
-            )
-        rule = "Left out." if spec.disagreeing == "exclude" else "The first event counts, or else the last exit."
-        title = "People whose outcome differs between rows"
-        audit.issues += data_issue(title, rows, rule, "disagreeing", count=int(disputed.sum()), warn=True)
+    def _check_for_an_event_date(self, outcomes: Outcomes) -> None:
+        """Asks about a column that is filled just for those with the event, and is earlier than their exit."""
+        spec, had_it = self._spec, outcomes.status == EVENT
+        part = self._linked.find(spec.event, "event")[0]
+        person = part.person[:_ROWS_COMPARED]
+        seen, exit = self._linked.among(person), self._linked.find(spec.followup, "followup")[1]
+        for column in part.table.columns.values() if 0 < had_it[seen].sum() < seen.sum() else ():
+            filled = self._linked.among(person[~column.between(0, _ROWS_COMPARED).blank()])
+            if column.name in (*spec.time_columns, spec.event) or (filled != had_it)[seen].mean() > 0.02:
+                continue
+            kind = kind_of(column)
+            if kind == kind_of(exit) and (kind == "date" or _TIME_IN_NAME.search(column.name)):
+                time = extremes(part.person, self._clock.read(part, column, is_exit=True), len(had_it))[0]
+                if earlier := int((had_it & (time < outcomes.exit - NEAR_TIE)).sum()):
+                    text = (
+                        f"“{column.name}” is filled just for those with the event, and is before “{spec.followup}” for "
+                        f"{earlier:,} of them. Their follow-up should probably end there."
+                    )
+                    answers = {("event_time", as_text([column.name])): "It is when the event happened"}
+                    ask("event-time", text, spec, self._audit, answers=answers)
 
-    if disputed.any() and (spec.start_stop or spec.disagreeing == "first-event"):
-        when = exit_time if part is exit_part else earliest[part.person]
-        when = np.where(np.isnan(when), exit[part.person], when)
-        ending = extremes(part.person, np.where(row_status > CENSORED, when, np.nan), people)[0]
-        ends_here = (row_status > CENSORED) & (when == ending[part.person])
-        how = extremes(part.person, np.where(ends_here, row_status, np.nan), people)[0]
-        exit, status = np.where(np.isnan(ending), exit, ending), np.where(np.isnan(ending), status, how)
-        disputed = np.zeros(people, bool)
+    def _by_status(self) -> Outcomes:
+        spec = self._spec
+        outcomes = from_status(self._linked, self._clock, spec, self._audit)
+        if not spec.event_time:
+            self._check_for_an_event_date(outcomes)
+            return outcomes
+        time, had_it = self._earliest(spec.event_time, "event_time"), outcomes.status == EVENT
+        title, rule = "People with an event date whose status is not the event", "The status counts."
+        count = int((~np.isnan(time) & ~had_it).sum())
+        self._audit.issues += data_issue(title, np.empty(0, np.int64), rule, count=count, warn=True)
+        return replace(outcomes, exit=np.where(had_it, time, outcomes.exit))
 
-    blank = np.isnan(status) & ~np.isnan(exit)
-    if blank.any():
-        rows = column.rows[blank[part.person]]
-        if spec.blank_status is None and not (status == CENSORED).any():
-            raise InputError(
-                f"Column “{column.name}” is blank for {blank.sum():,} people, and nobody else is censored. "
-                "Does a blank mean that there was no event?",
-                "blank_status",
-                {"censored": "A blank means no event", "exclude": "A blank means unknown: leave them out"},
-            )
-        if spec.blank_status == "censored":
-            status[blank] = CENSORED
-        rule = "Counted as censored." if spec.blank_status == "censored" else "Left out."
-        audit.issues += data_issue(
-            "People with no status", rows, rule, "blank_status", count=int(blank.sum()), warn=True
+    def _by_times(self) -> Outcomes:
+        spec, people = self._spec, len(self._linked)
+        competing, undated = self._earliest(spec.competing_time, "competing_time"), np.zeros(people, bool)
+        if spec.source == "dates":
+            event = self._earliest(spec.event_time, "event_time")
+        else:
+            event, undated = self._diagnoses().first(spec.event_value, "event_value", self._clock)
+            if spec.competing_value and not spec.competing_event:
+                coded = self._diagnoses().first(spec.competing_value, "competing_value", self._clock)[0]
+                competing = np.fmin(competing, coded)
+        end = np.fmin(self._time(spec.followup, "followup"), self._earliest(spec.end, "end"))
+        # An end is often left blank for those whose follow-up had ended in an event.
+        exit = np.where(np.isnan(end), np.fmin(event, competing), end)
+        outcomes = Outcomes(exit, np.full(people, float(CENSORED)), np.zeros(people, bool), spec.outcome_title)
+        outcomes = _ending_earlier(_ending_earlier(outcomes, competing, COMPETING), event, EVENT)
+        self._note_late("Events after follow-up had ended", ~np.isnan(event) & (outcomes.status != EVENT))
+        return replace(outcomes, exit=np.where(undated & ~(event <= NEAR_TIE), np.nan, outcomes.exit))
+
+    def _note_late(self, title: str, late: Flags) -> None:
+        self._audit.issues += data_issue(title, np.empty(0, np.int64), "They are not counted.", count=int(late.sum()))
+
+    def _with_competing_status(self, main: Outcomes) -> Outcomes:
+        spec = self._spec
+        own = {"event": spec.competing_event, "followup": spec.competing_followup or spec.followup}
+        second = spec.changed(
+            **own, event_value=spec.competing_value, competing_event=None, competing_followup=None, competing_value=()
         )
-    return Outcomes(exit, status, disputed, spec.outcome_name or spec.label.get(spec.event, name))
+        other = from_status(self._linked, self._clock, second, self._audit)
+        outcomes = _ending_earlier(main, np.where(other.status == EVENT, other.exit, np.nan), COMPETING)
+        self._note_late("Competing events after censoring", (other.status == EVENT) & (outcomes.status == CENSORED))
+        return replace(outcomes, disputed=main.disputed | other.disputed)
 
-
-def with_competing_columns(
-    main: Outcomes, linked: Linked, visit_times: list[Column], spec: DataSpec, audit: Audit
-) -> Outcomes:
-    """A competing event counts if it comes before the event, or by the time of censoring."""
-    own = {"event": spec.competing_event, "followup": spec.competing_followup, "event_value": spec.competing_value}
-    second = spec.changed(**own, competing_event=None, competing_followup=None, competing_value=())
-    *times, exit_time = read_times(linked, visit_times, (second.followup, "followup"), second)
-    other = read_outcomes(linked, times[0], exit_time, second, audit)
-    lead = main.exit - other.exit
-    first = (other.status == EVENT) & np.where(main.status == EVENT, lead > NEAR_TIE, lead >= -NEAR_TIE)
-    late = (other.status == EVENT) & (main.status == CENSORED) & ~first
-    rule = f"They count as censored, since follow-up for “{spec.event}” had ended by then."
-    audit.issues += data_issue("Competing events after censoring", np.empty(0, np.int64), rule, count=int(late.sum()))
-    exit, status = np.where(first, other.exit, main.exit), np.where(first, COMPETING, main.status)
-    return Outcomes(exit, status, main.disputed | other.disputed, main.name)
+    def read(self) -> Outcomes:
+        spec = self._spec
+        if spec.source != "status":
+            outcomes = self._by_times()
+        elif not self._linked.has(spec.followup) and self._clock.typed_date(spec.followup, "followup") is not None:
+            raise InputError("A status needs a column of exit times. Give this date as another end.", "end")
+        else:
+            outcomes = _ending_earlier(
+                self._by_status(), self._earliest(spec.competing_time, "competing_time"), COMPETING
+            )
+            outcomes = _ending_earlier(outcomes, self._earliest(spec.end, "end"), CENSORED)
+        if spec.competing_event:
+            outcomes = self._with_competing_status(outcomes)
+        return replace(outcomes, name=spec.outcome_title) if spec.endpoint else outcomes
 
 
 def no_outcomes(people: int, *times: Floats) -> Outcomes:

@@ -7,6 +7,7 @@ from longsurv.data.cohort import Covariate
 from longsurv.data.spec import ImportSpec
 from longsurv.support.arrays import Flags, Floats, Ints
 
+LONGEST_LIFE = 125
 _FAR = 8
 _SAMPLE = 20_000
 

@@ -27,7 +27,23 @@ class Preview:
 
 
 @dataclass(frozen=True)
+class Previews:
+    visits: Preview
+    subjects: Preview | None = None
+    diagnoses: Preview | None = None
+
+    @property
+    def columns(self) -> tuple[ColumnPreview, ...]:
+        """Those of the subjects and of the visits."""
+        return (*(self.subjects.columns if self.subjects else ()), *self.visits.columns)
+
+
+@dataclass(frozen=True)
 class ValueCount:
     value: str
     people: int
     rows: int
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.value} ({self.people:,} {'person' if self.people == 1 else 'people'})"

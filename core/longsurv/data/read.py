@@ -24,9 +24,7 @@ def _read(name: str, content: bytes, spec: FileSpec, head_only: bool) -> RawTabl
         return workbook.read(name, content, spec, head_only)
     from longsurv.data.files import delimited
 
-    if head_only and len(content) > delimited.HEAD_BYTES:
-        content = content[: bytes(content[: delimited.HEAD_BYTES]).rfind(b"\n") & ~1 or delimited.HEAD_BYTES]
-    return delimited.read(name, content, spec)
+    return delimited.read(name, content, spec, head_only)
 
 
 def read_table(source: Source, spec: FileSpec) -> RawTable:
@@ -41,14 +39,19 @@ def read_file(path: Path, spec: FileSpec) -> RawTable:
 
 
 def read_head(file: Path | Source, spec: FileSpec) -> RawTable:
-    """The first rows, in a time that does not depend on how many follow."""
+    """Returns the first rows, as the whole read would give them."""
     if isinstance(file, Source):
         return _read(file.name, file.content, spec, head_only=True)
     content = read_bytes(file, 2**20)
-    if file.suffix.lower() in SUFFIXES["statistical"] or content.startswith(_WORKBOOK_STARTS):
+    # How text past ASCII is decoded depends on all of the file.
+    if file.suffix.lower() in SUFFIXES["statistical"] or content.startswith(_WORKBOOK_STARTS) or not content.isascii():
         content = read_bytes(file)
     return _read(file.name, content, spec, head_only=True)
 
 
 def subjects_spec(spec: FileSpec) -> FileSpec:
     return FileSpec(sheet=spec.subjects_sheet, header_row=spec.subjects_header_row, encoding=spec.encoding)
+
+
+def diagnoses_spec(spec: FileSpec) -> FileSpec:
+    return FileSpec(sheet=spec.diagnoses_sheet, encoding=spec.encoding)

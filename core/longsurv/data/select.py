@@ -7,13 +7,16 @@ from typing import Any, Literal
 import numpy as np
 
 from longsurv.data.audit import Audit, data_issue
-from longsurv.data.cohort import Cohort, Grouping, Series
+from longsurv.data.carried import carried_forward, check_repeats
+from longsurv.data.cohort import EVENT, Cohort, Grouping, Series
 from longsurv.data.dataset import Dataset, Measurements
 from longsurv.data.idle import idle_settings, never_updated
-from longsurv.data.outcomes import Outcomes, no_outcomes
+from longsurv.data.impossible import ExclusionCheck, check_ages, check_start
+from longsurv.data.outcomes import no_outcomes
 from longsurv.data.plausibility import note_rare_levels, note_skew
 from longsurv.data.sieve import Sieve
 from longsurv.data.spec import DataSpec
+from longsurv.data.status import Outcomes
 from longsurv.data.variables import standardised, time_order
 from longsurv.kernels.visits import new_moment
 from longsurv.support.arrays import Flags, Floats, Ints
@@ -23,8 +26,10 @@ from longsurv.support.threads import in_threads
 
 Purpose = Literal["fit", "window", "predict"]
 """An exposure window does its own screening, and people who are predicted for have no outcome yet."""
-
-_LONGEST_LIFE = 125
+_ONE_CLOCK = "Check that the visits and the exit are in the same unit, and count from the same time."
+_EVENT_DATE = (
+    "If that column is blank when there was no event, give it as the event date, and last contact as the exit."
+)
 
 
 def _one_per_time(
@@ -54,22 +59,32 @@ def _drop_unusable_visits(
         return np.bincount(marker.person[measurements], minlength=len(exit)) > 0
 
     sieve.drop_rows(np.isnan(marker.value), "No marker value")
-    sieve.drop_rows(np.isnan(time), "No visit time")
+    sieve.drop_rows(np.isnan(time), "No visit time", advice="Check the columns of visit times and of time zero.")
+    sieve.drop_rows(marker.has_other_unit, "In another unit", card=False)
+    if spec.carried != "keep":
+        sieve.drop_rows(marker.is_marked_as_carried, "Marked as carried forward", option="carried")
     sieve.drop_rows(marker.is_implausible, "Marker outside its range", card=False)
     margin, remaining = NEAR_TIE * max(1.0, float(exit[sieve.people].mean())), exit[marker.person] - time
     if spec.after_exit == "exclude":
         sieve.drop_people(
             anyone(sieve.measurements & (remaining < -margin)), "Measured after exit", option="after_exit"
         )
-    if purpose != "window":
-        sieve.drop_rows(remaining <= margin, "Visits at or after exit", option="after_exit")
-    sieve.drop_people(~anyone(sieve.measurements), "No usable visit")
+    if purpose == "window":
+        sieve.check_rows(remaining <= margin, "Visits at or after exit", _ONE_CLOCK)
+    else:
+        sieve.drop_rows(remaining <= margin, "Visits at or after exit", option="after_exit", advice=_ONE_CLOCK)
+    sieve.drop_people(~anyone(sieve.measurements), "No usable visit", advice="Check the marker, and the visit times.")
 
 
-def _drop_unknown_outcomes(sieve: Sieve, outcomes: Outcomes) -> None:
+def _drop_unknown_outcomes(sieve: Sieve, outcomes: Outcomes, start: Floats, spec: DataSpec) -> None:
+    if spec.source != "status":
+        prevalent = (outcomes.status == EVENT) & (outcomes.exit <= start + NEAR_TIE)
+        sieve.drop_people(prevalent, f"Prevalent: had the event by {'entry' if spec.entry else 'time 0'}")
     sieve.drop_people(outcomes.disputed, "Outcome differs between rows", card=False)
-    sieve.drop_people(np.isnan(outcomes.exit), "No exit time")
-    sieve.drop_people(np.isnan(outcomes.status), "No status", card=False)
+    sieve.drop_people(np.isnan(outcomes.exit), "No exit time", advice=_EVENT_DATE)
+    sieve.drop_people(
+        np.isnan(outcomes.status), "No status", False, advice="" if spec.blank_status else "Say what a blank means."
+    )
 
 
 def _visits(sieve: Sieve, marker: Measurements, time: Floats, spec: DataSpec, audit: Audit) -> Series:
@@ -90,18 +105,13 @@ def _visits(sieve: Sieve, marker: Measurements, time: Floats, spec: DataSpec, au
     else:
         note_skew(spec.marker_name, value, audit)
     person, time, value = _one_per_time(person, time, value, rows, spec.duplicates, audit)
+    if spec.carried == "drop":
+        again = carried_forward(person, time, value)
+        audit.step("Carried forward: the same as the value before", 0, int(again.sum()))
+        person, time, value = person[~again], time[~again], value[~again]
+    elif spec.carried is None:
+        check_repeats(person, value, spec)
     return Series.of((sieve.people.cumsum() - 1)[person], time, value, int(sieve.people.sum()))
-
-
-def _note_long_follow_up(exit: Floats, spec: DataSpec, audit: Audit) -> None:
-    audit.issues += data_issue(
-        f"{'Ages' if spec.age_scale else 'Follow-up'} of more than {_LONGEST_LIFE} years",
-        np.empty(0, np.int64),
-        f"Kept as it is. Check {'the column of age and ' if spec.age_scale else ''}the time unit.",
-        "time_unit",
-        count=int((exit > _LONGEST_LIFE).sum()),
-        warn=True,
-    )
 
 
 def _select(
@@ -111,7 +121,7 @@ def _select(
     audit, people, has_outcome = Audit(), len(dataset.linked), purpose != "predict"
     audit.add(dataset.about_people)
     time = dataset.visit_times(spec, has_outcome, audit)
-    marker, start = dataset.measurements(spec, audit), dataset.entries(spec, audit)
+    marker, start = dataset.measurements(spec, audit), dataset.entries(spec, has_outcome, audit)
     outcomes = dataset.outcomes(spec, audit) if has_outcome else no_outcomes(people, time, start)
     variables = {
         key: dataset.covariate(spec, key, key in updated, key not in keys, has_outcome, audit)
@@ -120,30 +130,33 @@ def _select(
     if has_outcome:
         audit.issues += idle_settings(dataset.tables, spec, keys)
 
-    sieve = Sieve(people, marker.person, marker.rows, audit)
-    sieve.drop_people(dataset.linked.unlisted, "Not in the subjects table", card=False)
+    sieve = Sieve(
+        people, marker.person, marker.rows, audit, ExclusionCheck(outcomes.status, spec, audit) if has_outcome else None
+    )
+    sieve.drop_people(dataset.linked.unlisted, "Not in the subjects table", False, advice="Check the two tables’ IDs.")
     for condition in spec.filter:
         sieve.drop_people(
             ~dataset.meeting(spec, condition, has_outcome, audit),
             f"Not meeting the filter {condition}",
             option="filter",
         )
-    _drop_unknown_outcomes(sieve, outcomes)
+    _drop_unknown_outcomes(sieve, outcomes, start, spec)
     age = dataset.ages(spec, spec.age_scale, has_outcome, audit) if spec.age_scale else np.zeros(people)
-    sieve.drop_people(np.isnan(start + age), "No entry time or age")
+    sieve.drop_people(np.isnan(start + age), "No entry time or age", advice="Check those columns.")
     if purpose != "window":
         reason = f"No follow-up: exit at or before {'entry' if spec.entry else 'time 0'}"
-        sieve.drop_people(outcomes.exit <= start + NEAR_TIE, reason)
+        sieve.drop_people(outcomes.exit <= start + NEAR_TIE, reason, advice=_ONE_CLOCK)
     _drop_unusable_visits(sieve, marker, time, outcomes.exit, spec, purpose)
     if purpose != "window":
         sieve.drop_incomplete({key: variables[key] for key in keys})
         for key in spec.structure:
-            sieve.drop_people(np.isnan(variables[key].baseline), f"No value of {key}")
+            sieve.drop_people(np.isnan(variables[key].baseline), f"No value of {key}", advice="Check that column.")
 
     visits, kept = _visits(sieve, marker, time, spec, audit), np.flatnonzero(sieve.people)
     variables = {key: variable.take(kept) for key, variable in variables.items()}
     if has_outcome:
-        _note_long_follow_up((outcomes.exit + age)[kept], spec, audit)
+        check_start(visits, start[kept], spec, audit)
+        check_ages((start + age)[kept], (outcomes.exit + age)[kept], spec, audit)
     for key in keys:
         note_rare_levels(key, variables[key], audit)
     variables = {key: standardised(own) if key in spec.standardise else own for key, own in variables.items()}

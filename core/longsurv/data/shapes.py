@@ -1,19 +1,20 @@
 """Long tables, wide tables and laboratory dumps, each as pairs of a time and a column of marker values."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
-from longsurv.data.audit import Audit
+from longsurv.data import wide
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.categories import categories
+from longsurv.data.cells.durations import code_in_years
+from longsurv.data.doubts import ask
 from longsurv.data.spec import DataSpec
 from longsurv.data.table import Column, RawTable
 from longsurv.support.arrays import Ints
 from longsurv.support.errors import InputError
-
-_TIME_IN_NAME = re.compile(r"((?:(?<![A-Za-z0-9])-)?\d+(?:\.\d+)?)")
-_BASELINE = re.compile(r"base(line)?|(?<![a-z])bl(?![a-z])", re.I)
+from longsurv.support.options import as_text, split_names
 
 
 @dataclass(frozen=True)
@@ -25,57 +26,69 @@ class Wave:
     time: Column
 
 
-def _expand(table: RawTable, patterns: tuple[str, ...], option: str) -> list[str]:
-    names = []
-    for pattern in patterns:
-        if "*" in pattern and table.find(pattern) is None:
-            matches = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.I).fullmatch
-            if not (found := list(filter(matches, table.columns))):
-                raise InputError(f"No column of {table.name} matches “{pattern}”.", option)
-            names += found
-        else:
-            names.append(pattern)
-    return names
-
-
-def _times_in_names(names: list[str]) -> list[str]:
-    """The number that differs from name to name, so that HbA1c_6 is at 6."""
-    numbers = [_TIME_IN_NAME.findall(_BASELINE.sub(" 0 ", name)) for name in names]
-    for times in zip(*(reversed(found) for found in numbers), strict=False):
-        if len(set(map(float, times))) > 1:
-            return list(times)
-    raise InputError("The names of the marker columns do not each hold a time. Give their times.", "wide_times")
-
-
-def _wide(table: RawTable, spec: DataSpec) -> list[Wave]:
-    names = _expand(table, spec.wide, "wide")
-    times = _expand(table, spec.wide_times, "wide_times") or _times_in_names(names)
+def _times(table: RawTable, names: list[str], spec: DataSpec, audit: Audit) -> list[str]:
+    """Returns each marker column's time, or the name of its column of times."""
+    if not spec.wide_times:
+        times = wide.times_in_names(names)
+        if wide.are_visit_numbers(times):
+            text = (
+                f"The names of the marker columns, {names[0]} to {names[-1]}, seem to count the visits. "
+                "Give the visits’ times, or their columns of dates, unless these numbers are the times."
+            )
+            ask("visit-numbers", text, spec, audit, "wide_times")
+        return times
+    times = wide.expand(list(table.columns), spec.wide_times, "wide_times")
+    is_listed = len(times) == len(names) and not any("*" in pattern for pattern in (*spec.wide, *spec.wide_times))
+    if not is_listed and all(map(table.find, times)) and (by_name := wide.paired(names, times)):
+        return by_name
     if len(times) != len(names):
         raise InputError(f"There are {len(names)} marker columns but {len(times)} times. Give one each.", "wide_times")
-    waves = []
-    for name, time in zip(names, times, strict=True):
-        if _TIME_IN_NAME.fullmatch(time):
-            when = Column(name, table.rows, typed=np.full(len(table.rows), float(time)))
-        else:
-            when = table.column(time, "wide_times")
-        waves.append(Wave(table.column(name, "wide"), slice(None), when))
-    return waves
+    return times
+
+
+def _time_column(table: RawTable, name: str, time: str) -> Column:
+    if wide.NUMBER.fullmatch(time):
+        return Column(name, table.rows, typed=np.full(len(table.rows), float(time)))
+    if table.find(time) is None and not np.isnan(code_in_years(time)):
+        return Column(name, table.rows, pa.repeat(pa.scalar(time, pa.large_string()), len(table.rows)))
+    return table.column(time, "wide_times")
+
+
+def _wide(table: RawTable, spec: DataSpec, audit: Audit) -> list[Wave]:
+    names = list(dict.fromkeys(wide.expand(list(table.columns), spec.wide, "wide")))
+    values = [table.column(name, "wide") for name in names]
+    times = _times(table, names, spec, audit)
+    if "0" not in times and (baseline := wide.baseline_left_out(names, list(table.columns))):
+        text = f"“{baseline}” looks like the marker at baseline, and is not among the marker columns."
+        ask("no-baseline", text, spec, audit, answers={("wide", as_text([baseline])): "Add it"})
+    unit = f" {spec.time_unit}" if spec.time_unit else ""
+    taken = (
+        f"{name} at {time}{unit * bool(wide.NUMBER.fullmatch(time))}" for name, time in zip(names, times, strict=True)
+    )
+    rule = f"{'; '.join(taken)}."
+    audit.issues += data_issue("The times of the marker columns", table.rows[:0], rule, "wide_times", count=len(names))
+    clocks = {time: _time_column(table, name, time) for name, time in zip(names, times, strict=True)}
+    return [Wave(column, slice(None), clocks[time]) for column, time in zip(values, times, strict=True)]
 
 
 def laboratory_test(table: RawTable, spec: DataSpec, test: str) -> tuple[Column, Ints] | None:
-    """One test's values and their positions, if the table is a dump that has it."""
+    """Returns one test's values and their positions, if the table is a dump that has it. It may have several codes."""
     if spec.test_column is None or spec.marker is None:
         return None
-    tests = categories(table.column(spec.test_column, "test_column"), not_missing=[test])
-    if test != spec.test and tests.find(test) is None:
+    codes = [code for item in split_names(test) for code in item.split("|")]
+    tests = categories(table.column(spec.test_column, "test_column"), not_missing=[test, *codes])
+    codes = [test] if tests.find(test) is not None or not codes else codes
+    if test != spec.test and not all(map(tests.matching, codes)):
         return None
-    positions = np.flatnonzero(tests.codes == tests.require(test, "test"))
+    is_chosen = np.zeros(len(tests.levels) + 1, bool)
+    is_chosen[[level for code in codes for level in tests.require_matching(code, "test")]] = True
+    positions = np.flatnonzero(is_chosen[tests.codes])
     return replace(table.column(spec.marker, "marker").take(positions), label="", unit=""), positions
 
 
 def waves(table: RawTable, spec: DataSpec, audit: Audit) -> list[Wave]:
     if spec.wide:
-        return _wide(table, spec)
+        return _wide(table, spec, audit)
     assert spec.time is not None and spec.marker is not None
     time = table.column(spec.time, "time")
     if spec.test is not None and (found := laboratory_test(table, spec, spec.test)):

@@ -4,20 +4,37 @@ import numpy as np
 
 from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cohort import Covariate
+from longsurv.data.impossible import ExclusionCheck
 from longsurv.support.arrays import Flags, Ints
 from longsurv.support.errors import InputError
 
+_TO_LOOK_AT = {
+    "Not in the subjects table": "subjects_id",
+    "No exit time": "event_time",
+    "No status": "blank_status",
+    "Visits at or after exit": "followup_unit",
+    "Missing a baseline covariate": "adjust",
+}
+"""The setting that most often mends an exclusion which takes too many."""
+
 
 class Sieve:
-    """Who and which measurements are still in. Whatever leaves is entered in the audit."""
+    """Who and which measurements are still in. Whatever leaves is entered in the audit.
 
-    def __init__(self, people: int, person: Ints, rows: Ints, audit: Audit) -> None:
-        self._person, self._rows, self._audit = person, rows, audit
+    An exclusion that comes with `advice` was not the user's choice, and is asked about if it takes too many.
+    """
+
+    def __init__(self, people: int, person: Ints, rows: Ints, audit: Audit, check: ExclusionCheck | None) -> None:
+        self._person, self._rows, self._audit, self._check = person, rows, audit, check
         self.people = np.ones(people, bool)
         self.measurements = np.ones(len(person), bool)
 
-    def drop_people(self, leaving: Flags, reason: str, card: bool = True, option: str | None = None) -> None:
+    def drop_people(
+        self, leaving: Flags, reason: str, card: bool = True, option: str | None = None, advice: str = ""
+    ) -> None:
         if (leaving := leaving & self.people).any():
+            if advice and self._check and (self.people & ~leaving).any():
+                self._check.of_people(leaving, self.people, reason, advice, _TO_LOOK_AT.get(reason))
             theirs = leaving[self._person]
             self._audit.step(reason, int(leaving.sum()), int((theirs & self.measurements).sum()))
             if card:
@@ -31,8 +48,18 @@ class Sieve:
                 steps = "; ".join(f"{step.reason} ({step.people or step.rows:,})" for step in self._audit.flow)
                 raise InputError(f"Nobody is left to analyse. Check the columns and time units. Left out: {steps}.")
 
-    def drop_rows(self, leaving: Flags, reason: str, card: bool = True, option: str | None = None) -> None:
+    def check_rows(self, leaving: Flags, reason: str, advice: str) -> None:
+        if self._check:
+            self._check.of_visits(
+                leaving & self.measurements, self.measurements, reason, advice, _TO_LOOK_AT.get(reason)
+            )
+
+    def drop_rows(
+        self, leaving: Flags, reason: str, card: bool = True, option: str | None = None, advice: str = ""
+    ) -> None:
         if (leaving := leaving & self.measurements).any():
+            if advice:
+                self.check_rows(leaving, reason, advice)
             self._audit.step(reason, 0, int(leaving.sum()))
             if card:
                 self._audit.issues += data_issue(reason, self._rows[leaving], "These rows are left out.", option)
@@ -51,4 +78,5 @@ class Sieve:
                 rows = self._rows[people[self._person]]
                 title = f"No baseline value of “{key}”"
                 self._audit.issues += data_issue(title, rows, rule, "adjust", key, count=people.sum().item(), warn=True)
-        self.drop_people(gaps > 0, "Missing a baseline covariate", card=False)
+        worst = max(lacking, key=lambda key: lacking[key].sum(), default="")
+        self.drop_people(gaps > 0, "Missing a baseline covariate", False, advice=f"Most of them lack “{worst}”.")

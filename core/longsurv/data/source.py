@@ -1,14 +1,15 @@
 """An input file, held whole so that results never depend on what later happens to it on disk."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from longsurv.support.errors import InputError
+from longsurv.support.threads import in_threads
 
 MOST_ROWS = 25_000_000
 MOST_BYTES = 4 * 2**30
@@ -47,11 +48,28 @@ class Source:
     name: str
     digest: str
     content: bytes = field(repr=False, compare=False)
+    holds_diagnoses: bool = False
 
     @classmethod
-    def of(cls, name: str, content: bytes) -> Self:
-        return cls(name, hashlib.sha256(content).hexdigest(), content)
+    def of(cls, name: str, content: bytes, holds_diagnoses: bool = False) -> Self:
+        return cls(name, hashlib.sha256(content).hexdigest(), content, holds_diagnoses)
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        return cls.of(path.name, read_bytes(path))
+    def open(cls, path: Path, holds_diagnoses: bool = False) -> Self:
+        return cls.of(path.name, read_bytes(path), holds_diagnoses)
+
+
+File = TypeVar("File")
+
+
+def by_role(files: Sequence[File]) -> tuple[File, File | None, File | None]:
+    """Returns the visits, the subjects and the diagnoses, among files or tables that are in this order."""
+    visits, *others = files
+    diagnoses = others.pop() if others and getattr(others[-1], "holds_diagnoses", False) else None
+    return visits, others[0] if others else None, diagnoses
+
+
+def open_sources(visits: Path, subjects: Path | None, diagnoses: Path | None) -> tuple[Source, ...]:
+    """Opens those of the files that are given, side by side."""
+    given = [(path, role == 2) for role, path in enumerate((visits, subjects, diagnoses)) if path]
+    return tuple(in_threads(lambda file: Source.open(*file), given))

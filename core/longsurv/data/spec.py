@@ -7,14 +7,24 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, PositiveInt, model_validator
 
 from longsurv.support.errors import InputError
-from longsurv.support.options import Names, Numbers, Options, as_text, option
+from longsurv.support.options import Names, NamesWithRepeats, Numbers, Options, as_text, option, split_names
 
-TimeUnit = Literal["days", "weeks", "months", "years"]
+TimeUnit = Literal["hours", "days", "weeks", "months", "years"]
 FIRST_VISIT = "first-visit"
 BLANK = "(blank)"
-BY_COLUMN = ("range", "categorical", "numeric", "reference", "group", "merge", "standardise", "label", "unit")
+BY_COLUMN = (
+    *("range", "missing_in", "split", "convert", "only_unit", "categorical", "numeric", "level_names"),
+    *("reference", "group", "merge", "standardise", "history", "label", "unit"),
+)
 """The options that say something of particular columns."""
+DOUBTS = (
+    *("all", "exclusion", "late-start", "ages", "placeholder-dates", "codes", "units", "status"),
+    *("event-time", "visit-numbers", "no-baseline", "diagnoses"),
+)
+"""The kinds of question that `accept` can settle. A colon and a name narrow one to a column or to an exclusion."""
 CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")
+BIRTH = re.compile(r"birth|born|(?<![a-z])dob(?![a-z])|brthdt|geburt|naissance", re.I)
+_WORD_FOR_DATE = re.compile(r"^date[_. ](of[_. ])?|[_. ](date|dt)$", re.I)
 
 
 def filtered_column(condition: str) -> str | None:
@@ -44,6 +54,7 @@ class FileSpec(Options):
     encoding: str | None = option(None, "Encoding", "A text file's encoding, if not Unicode or Western European.")
     subjects_sheet: str | None = option(None, "Subjects sheet", "The sheet with one row per person.")
     subjects_header_row: PositiveInt | None = option(None, "Subjects header row", "That table's row of column names.")
+    diagnoses_sheet: str | None = option(None, "Diagnoses sheet", "The sheet with one row per dated diagnosis.")
 
 
 class ImportSpec(FileSpec):
@@ -59,10 +70,22 @@ class ImportSpec(FileSpec):
     subjects_id: Names = option((), "ID in the subjects table", "Its ID columns, if they have other names.")
     test_column: str | None = option(None, "Test name", "In a laboratory dump, the column that names the test.")
     start_stop: bool = option(False, "Start-stop rows", "Each row runs from its visit time to its exit time.")
+    diagnosis_code: str | None = option(None, "Diagnosis code", "In the table of diagnoses, the column of codes.")
+    diagnosis_time: str | None = option(None, "Diagnosis time", "In that table, the column of dates or times.")
+    diagnoses_id: Names = option((), "ID in the diagnoses", "That table's ID columns, if they have other names.")
+    history: dict[str, Names] = option(
+        {}, "Earlier diagnoses", "NAME=CODE,CODE. Makes a covariate that is 1 once a person has had such a code."
+    )
+    keep_rows: Names = option((), "Keep rows with", "Conditions on the visits table's rows, such as ANL01FL=Y.")
+    keep_subject_rows: Names = option((), "Keep subjects’ rows with", "Conditions on the subjects table's rows.")
+    keep_diagnoses: Names = option((), "Keep diagnoses with", "Conditions on the rows of the table of diagnoses.")
 
     decimal: Literal["point", "comma"] | None = option(None, "Decimal mark", "Settles numbers such as 1,234.")
-    date_order: Literal["day-first", "month-first"] | None = option(
+    date_order: Literal["day-first", "month-first", "year-first"] | None = option(
         None, "Date order", "Settles dates such as 03/04/2020."
+    )
+    swapped_dates: Literal["swap", "keep"] | None = option(
+        None, "Half-converted dates", "Whether a spreadsheet has swapped day and month in the cells that it converted."
     )
     missing: Names = option((), "Missing codes", "Further values that mean missing, such as -99.")
     not_missing: Names = option((), "Not missing", "Categories such as NA that are real values.")
@@ -84,8 +107,26 @@ class ImportSpec(FileSpec):
     after_exit: Literal["drop-visits", "exclude"] = option(
         "drop-visits", "Visits after exit", "Leave out those visits, or the people who have them."
     )
+    carried: Literal["drop", "keep"] | None = option(
+        None, "Values carried forward", "Leave out a value that repeats the one before, or count every one as a visit."
+    )
+    undated: Literal["baseline", "ignore"] = option(
+        "baseline", "Covariates on undated rows", "Take them as baseline values, or leave them unused."
+    )
+    accept: Names = option(
+        (), "Accept as it is", "The questions of the data check to which the file is right as it is."
+    )
 
     range: dict[str, Bounds] = option({}, "Plausible range", "COLUMN=LOW:HIGH. Values outside become missing.")
+    missing_in: dict[str, Names] = option({}, "Missing codes of a column", "COLUMN=CODE,CODE. Such as age=99.")
+    split: dict[str, Literal["first", "second"]] = option(
+        {}, "Number of a pair", "COLUMN=first or second. Which number to take from cells such as 130/73."
+    )
+    convert: dict[str, Names] = option(
+        {}, "Convert units", "TEST=UNIT*FACTOR, or UNIT*FACTOR+OFFSET. Converts the values that have this unit."
+    )
+    only_unit: dict[str, str] = option({}, "Keep one unit", "TEST=UNIT. Values in other units are left out.")
+    level_names: dict[str, Names] = option({}, "Names of levels", "COLUMN=CODE:NAME,CODE:NAME. Such as sex=2:Women.")
     categorical: Names = option((), "Categorical", "Columns whose numbers are categories.")
     numeric: Names = option((), "Numeric", "Columns whose labelled codes are quantities.")
     reference: dict[str, str] = option({}, "Reference level", "COLUMN=LEVEL. By default, the first in sorted order.")
@@ -102,7 +143,13 @@ class ImportSpec(FileSpec):
         for name, (low, high) in self.range.items():
             if low is not None and high is not None and low > high:
                 raise InputError(f"The range of “{name}” ends before it starts.", "range")
+        for key in self.accept:
+            if key.partition(":")[0] not in DOUBTS:
+                raise InputError(f"There is no question “{key}”. They are: {', '.join(DOUBTS)}.", "accept")
         return self
+
+    def accepts(self, doubt: str) -> bool:
+        return bool({"all", doubt, doubt.partition(":")[0]} & set(self.accept))
 
     @property
     def files(self) -> FileSpec:
@@ -119,21 +166,38 @@ class ImportSpec(FileSpec):
 
 
 class OutcomeSpec(Options):
-    """How follow-up ends."""
+    """How follow-up ends: by a status, by dates, or by a table of diagnoses."""
 
-    event: str = option(..., "Status", "Whether follow-up ended in the event.")
-    event_value: Names = option(..., "Event values", "The status values that are the event.")
+    event: str = option("", "Status", "Whether follow-up ended in the event.")
+    event_value: Names = option((), "Event values", "The status values, or the diagnosis codes, such as I21 or I2*.")
     followup: str = option(..., "Exit time", "The time or date of the event, or else of last contact.")
+    event_time: Names = option((), "Event date", "A column that is blank if there was no event. Several: the first.")
+    end: Names = option((), "Other ends", "Further columns, or a date such as 2018-12-31, at which follow-up ends.")
+    endpoint: str | None = option(None, "Endpoint", "In a table of several, its rows, such as PARAMCD=OS.")
     outcome_name: str | None = option(None, "Name of the event", "What tables and figures call it, such as stroke.")
     competing_value: Names = option((), "Competing values", "The status values that are competing events.")
     competing_event: str | None = option(None, "Competing status", "A second status column, for the competing values.")
     competing_followup: str | None = option(None, "Competing exit time", "The exit time that goes with it.")
+    competing_time: Names = option((), "Competing date", "A column, such as the date of death, that is blank if none.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ends_at_least_once(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if not values.get("followup") and (ends := split_names(as_text(values.get("end")))):
+            return values | {"followup": ends[0], "end": ends[1:]}
+        return values
 
     @model_validator(mode="after")
     def _is_an_outcome(self) -> Self:
-        if not self.event_value:
+        if self.source == "dates":
+            if self.event_value or (self.competing_value and not self.competing_event):
+                raise InputError("These values need their status column. Name that, or leave them out.", "event")
+        elif not self.event_value:
+            if self.source == "diagnoses":
+                raise InputError("Say which column holds the status, or give event dates or diagnosis codes.", "event")
             raise InputError("Say which status value is the event.", "event_value")
-        if (self.competing_event is None) != (self.competing_followup is None):
+        lacks_time = self.competing_event and not self.competing_followup and self.source == "status"
+        if lacks_time or (self.competing_followup and not self.competing_event):
             raise InputError(
                 "A competing event in its own columns needs a status and an exit time.", "competing_followup"
             )
@@ -141,11 +205,32 @@ class OutcomeSpec(Options):
             raise InputError(f"Say which value of “{self.competing_event}” is the competing event.", "competing_value")
         return self
 
+    @property
+    def source(self) -> Literal["status", "dates", "diagnoses"]:
+        """What says who had the event."""
+        return "status" if self.event else "dates" if self.event_time else "diagnoses"
+
+    @property
+    def has_competing(self) -> bool:
+        return bool(self.competing_value or self.competing_time)
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        """All that can end follow-up. An end may be a typed date."""
+        named = self.followup, *self.end, *self.event_time, *self.competing_time, self.competing_followup
+        return tuple(filter(None, named))
+
     def __str__(self) -> str:
-        competing = f"; competing {self.competing_event or self.event}:{','.join(self.competing_value)}"
-        return f"{self.event}:{','.join(self.event_value)}:{self.followup}" + (
-            competing if self.competing_value else ""
-        )
+        what = f"{self.event or 'diagnoses'}:{','.join(self.event_value)}" if self.event_value else "dates"
+        competing = f"{self.competing_event or self.event or 'diagnoses'}:{','.join(self.competing_value)}"
+        parts = {
+            "": f"{what}:{','.join((self.followup, *self.end))}",
+            "event date ": ",".join(self.event_time),
+            "rows with ": self.endpoint,
+            "competing ": competing if self.competing_value else "",
+            "competing date ": ",".join(self.competing_time),
+        }
+        return "; ".join(lead + text for lead, text in parts.items() if text)
 
     @property
     def outcome(self) -> "OutcomeSpec":
@@ -156,6 +241,12 @@ class OutcomeSpec(Options):
         """The event's name, as far as that can be told without the data."""
         if self.outcome_name:
             return self.outcome_name
+        if self.endpoint:
+            return self.endpoint.partition("=")[2].strip() or self.endpoint
+        if self.source == "dates":
+            return " or ".join(_WORD_FOR_DATE.sub("", name) or name for name in self.event_time)
+        if self.source == "diagnoses":
+            return " or ".join(self.event_value)
         return self.event if self.event_value == ("1",) else f"{self.event} = {' or '.join(self.event_value)}"
 
 
@@ -163,9 +254,9 @@ class SampleSpec(OutcomeSpec):
     """The marker, the outcome, the clock and the people of one analysis."""
 
     marker: str | None = option(None, "Marker", "The repeated measurement, such as blood pressure.")
-    test: str | None = option(None, "Test to analyse", "The test that is the marker; others can be covariates.")
+    test: str | None = option(None, "Test to analyse", "The test that is the marker, or its several codes.")
     wide: Names = option((), "Marker columns", "A wide table's column for each visit; * matches any text.")
-    wide_times: Names = option(
+    wide_times: NamesWithRepeats = option(
         (), "Their times", "The time column, or the time, of each. By default, the number in the column's name."
     )
     log_marker: bool = option(
@@ -230,6 +321,8 @@ class DataSpec(SampleSpec, ImportSpec):
             raise InputError("Say which column holds the time of each visit.", "time")
         if (self.test is None) != (self.test_column is None):
             raise InputError("A laboratory dump needs both the column of test names and the test.", "test")
+        if self.source == "diagnoses" and not self.diagnosis_code:
+            raise InputError("Say which column holds the status, or give event dates or a table of diagnoses.", "event")
         if not self.wide and self.marker in (self.time, self.event, *self.id):
             raise InputError(f"“{self.marker}” has been given two roles. Choose another column.", "marker")
         return self
@@ -247,7 +340,7 @@ class DataSpec(SampleSpec, ImportSpec):
     def bearing_on(self, covariates: Collection[str]) -> Self:
         """Returns only what can change the numbers of an analysis with these covariates."""
         coding = self.coding_of({*self.columns, *covariates})
-        return self.changed(**coding | {"label": {}, "unit": {}}, outcome_name=None)
+        return self.changed(**coding | {"label": {}, "unit": {}}, outcome_name=None, accept=())
 
 
 def same_data(one: DataSpec | None, other: DataSpec | None, covariates: Collection[str]) -> bool:

@@ -27,7 +27,7 @@ class DataStore:
     def dataset(self, spec: DataSpec, covariates: Names = ()) -> Dataset:
         with self._lock:
             if self._last is None or self._last[0] != spec.reading:
-                expected = [spec.followup, spec.marker or "", *covariates]
+                expected = [spec.followup, "" if spec.test else spec.marker or "", *covariates]
                 self._last = spec.reading, Dataset(self.tables(spec.files), spec.reading, expected)
             return self._last[1]
 

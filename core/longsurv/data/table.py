@@ -146,6 +146,7 @@ class RawTable:
     sheet: str | None = None
     separator: str | None = None
     digest: str = ""
+    holds_diagnoses: bool = False
 
     def find(self, name: str) -> Column | None:
         if name in self.columns:

@@ -1,6 +1,5 @@
 """Covariates: their baseline values and histories, after the user's grouping, merging and filtering."""
 
-import operator
 from dataclasses import replace
 from itertools import compress, pairwise
 
@@ -8,19 +7,25 @@ import numpy as np
 
 from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.categories import Categories, kind_of, read_categories
+from longsurv.data.cells.dates import Dates
+from longsurv.data.clock import Clock
 from longsurv.data.cohort import Covariate, Name, Series
+from longsurv.data.conditions import ORDERINGS, Condition
+from longsurv.data.doubts import ask
 from longsurv.data.linked import Linked, Part
-from longsurv.data.plausibility import outside_range
+from longsurv.data.plausibility import LONGEST_LIFE, outside_range
+from longsurv.data.quantities import check_codes, read_numbers
 from longsurv.data.shapes import laboratory_test
-from longsurv.data.spec import CONDITION, DataSpec
+from longsurv.data.spec import BIRTH, DataSpec
 from longsurv.data.table import Column, folded
+from longsurv.data.units import in_one_unit
 from longsurv.kernels.visits import extremes, grouped, new_moment
 from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.errors import InputError
 from longsurv.support.numbers import NEAR_TIE
 
 MOST_LEVELS = 100
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_YOUNGEST_ADULT = 18
 
 
 def name_of(key: str, column: Column, spec: DataSpec) -> Name:
@@ -43,9 +48,9 @@ def time_order(person: Ints, time: Floats) -> Ints:
 
 
 class Variables:
-    def __init__(self, linked: Linked, visit_time: Floats, start: Floats, spec: DataSpec, audit: Audit) -> None:
-        self._linked, self._spec, self._audit = linked, spec, audit
-        self._visit_time, self._start = visit_time, start
+    def __init__(self, linked: Linked, clock: Clock, start: Floats, spec: DataSpec, audit: Audit) -> None:
+        self._linked, self._clock, self._spec, self._audit, self._start = linked, clock, spec, audit, start
+        self._visit_time = np.zeros(len(linked.visits.person)) if spec.wide else clock.visits[0]
         self._orders: dict[tuple[int, bool], tuple[Ints, Floats, Floats]] = {}
 
     def _locate(self, key: str, option: str) -> tuple[Part, Column, Ints | None]:
@@ -65,15 +70,35 @@ class Variables:
             self._orders[key] = order, time[order], baseline
         return self._orders[key]
 
-    def _values(self, key: str, part: Part, column: Column) -> tuple[Floats, Categories | None]:
-        spec = self._spec
-        kind = "category" if key in spec.categorical else kind_of(column, spec.missing)
-        if key in spec.numeric or key in spec.group or kind in ("number", "empty"):
-            values = part.numbers.read(column)
-            values[outside_range(key, values, column.rows, spec, self._audit)] = np.nan
-            return values, None
-        if kind == "date":
+    def _ages(self, key: str, part: Part, column: Column) -> Floats:
+        """Returns the age at time zero, from dates of birth."""
+        ages = -self._clock.read(part, column)
+        if not (BIRTH.search(key) or np.nanmedian(ages) > _YOUNGEST_ADULT):
             raise InputError(f"“{key}” holds dates, which cannot be a covariate. Use an age or a year.", "adjust")
+        if (impossible := (ages < 0) | (ages > LONGEST_LIFE)).any():
+            text = f"“{key}” gives an age below 0 or above {LONGEST_LIFE} in {impossible.sum():,} rows, from row "
+            text += f"{column.rows[impossible][0]}. Correct those dates, and write their years in four digits."
+            ask("ages", text, self._spec, self._audit)
+        return ages
+
+    def _quantities(self, key: str, part: Part, column: Column, positions: Ints | None) -> Floats:
+        spec, audit = self._spec, self._audit
+        values = read_numbers(column, key, part.numbers, spec, audit)
+        if positions is not None:
+            values[in_one_unit(key, values, part.table, positions, spec, audit)] = np.nan
+        values[outside_range(key, values, column.rows, spec, audit)] = np.nan
+        check_codes(key, values, column.value_labels, spec, audit)
+        return values
+
+    def _values(self, key: str, part: Part, column: Column, positions: Ints | None) -> tuple[Floats, Categories | None]:
+        spec = self._spec
+        kind = "category" if key in spec.categorical or key in spec.level_names else kind_of(column, spec.missing)
+        # Periods such as 2007-08 are categories, unless they are months of birth.
+        if kind == "date" and (BIRTH.search(key) or not Dates(column.sample(100)).has_months):
+            ages = self._ages(key, part, column)
+            return np.where(outside_range(key, ages, column.rows, spec, self._audit), np.nan, ages), None
+        if key in (*spec.numeric, *spec.group, *spec.split) or kind in ("number", "empty"):
+            return self._quantities(key, part, column, positions), None
         if key in spec.range:
             rule = "It has categories, and its range is not used."
             self._audit.issues += data_issue(
@@ -82,20 +107,41 @@ class Variables:
         found = read_categories(column, spec, self._audit)
         return np.where(found.codes < 0, np.nan, found.codes), found
 
+    def _with_undated(self, order: Ints, time: Floats, values: Floats, baseline_time: Floats) -> tuple[Ints, Floats]:
+        """Adds the rows that are no visit, such as REDCap's first, for those who have no value by their baseline."""
+        person, rows = self._linked.visits.person, np.flatnonzero(np.isnan(self._visit_time) & ~np.isnan(values))
+        if not len(rows):
+            return order, time
+        # A row that has a measurement is a visit whose date was lost, and may be from any time.
+        is_visit = ~self._linked.visits.table.column(self._spec.marker or "", "marker").take(rows).blank()
+        has_value = self._linked.among(person[order][time <= baseline_time[person[order]]])
+        rows = rows[~is_visit & ~has_value[person[rows]]]
+        order, time = np.concatenate([rows, order]), np.concatenate([np.zeros(len(rows)), time])
+        again = time_order(person[order], time)
+        return order[again], time[again]
+
     def _read(self, key: str, option: str, updated: bool) -> tuple[Covariate, Categories | None]:
         part, column, positions = self._locate(key, option)
-        values, found = self._values(key, part, column)
+        values, found = self._values(key, part, column, positions)
         if positions is not None:
             values, test_values = np.full(len(part.person), np.nan), values
             values[positions] = test_values
         order, time, baseline_time = self._in_order(part, updated)
         known = ~np.isnan(values[order])
         order, time = order[known], time[known]
+        if part is self._linked.visits and positions is None and self._spec.undated == "baseline":
+            order, time = self._with_undated(order, time, values, baseline_time)
         person, values = part.person[order], values[order]
 
         starts = np.flatnonzero(new_moment(person, time))
         if len(starts) < len(values):
             least, greatest = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+            if option == "filter" and found and (least < greatest).mean() > 0.5:
+                raise InputError(
+                    f"Most people have several values of “{key}” at one time, so it tells rows apart and not people. "
+                    "Choose an endpoint by it, or keep rows by it.",
+                    "keep_rows" if part is self._linked.visits else "endpoint",
+                )
             rule = "The first in sorted order is used." if found else "The midpoint is used."
             rows = part.table.rows[order[starts[least < greatest]]]
             self._audit.issues += data_issue(f"Two values of “{key}” at one time", rows, rule, warn=True)
@@ -106,7 +152,10 @@ class Variables:
         baseline[person[last]] = values[last]
         timed = part is self._linked.visits and not self._spec.wide
         history = Series.of(person, time, values, len(baseline)) if updated and timed else None
-        return Covariate(name_of(key, column, self._spec), baseline, found.levels if found else (), 0, history), found
+        name = name_of(key, column, self._spec)
+        if not found and key not in self._spec.label and kind_of(column.sample(100)) == "date":
+            name = replace(name, label="Age", unit="years")
+        return Covariate(name, baseline, found.levels if found else (), 0, history), found
 
     def covariate(self, key: str, updated: bool, is_code: bool = False) -> Covariate:
         spec = self._spec
@@ -148,23 +197,14 @@ class Variables:
 
     def satisfies(self, condition: str) -> Flags:
         """Nobody satisfies a condition on a value that they lack."""
-        if not (match := CONDITION.fullmatch(condition)):
-            raise InputError(f"“{condition}” is not a condition such as age>=50 or sex=f.", "filter")
-        key, sign, wanted = match.groups()
-        covariate, found = self._read(key, "filter", updated=False)
-        if found and sign in _ORDERINGS:
-            raise InputError(f"“{key}” is categorical, so compare it with = or !=.", "filter")
-        if sign in _ORDERINGS and "|" in wanted:
-            raise InputError(f"“{condition}” compares with several values. Give one after {sign}.", "filter")
-        try:
-            targets = [found.require(text, "filter") if found else float(text) for text in wanted.split("|")]
-        except InputError:
-            raise
-        except ValueError:
-            raise InputError(f"“{key}” is a number, and “{wanted}” is not.", "filter") from None
-        if sign in _ORDERINGS:
-            return np.asarray(_ORDERINGS[sign](covariate.baseline, targets[0]))
-        return np.isin(covariate.baseline, targets, invert=sign == "!=") & ~np.isnan(covariate.baseline)
+        wanted = Condition.of(condition, "filter")
+        covariate, found = self._read(wanted.column, "filter", updated=False)
+        if not found:
+            return wanted.met_by(covariate.baseline, "filter")
+        if wanted.sign in ORDERINGS:
+            raise InputError(f"“{wanted.column}” is categorical, so compare it with = or !=.", "filter")
+        levels = [level for text in wanted.values for level in found.require_matching(text, "filter")]
+        return np.isin(covariate.baseline, levels, invert=wanted.sign == "!=") & ~np.isnan(covariate.baseline)
 
 
 def _recoded(covariate: Covariate, cuts: Floats, codes: Floats, levels: list[str]) -> Covariate:

@@ -36,7 +36,7 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
     """As JSON. Files and arrays go into `members`, and leave their names."""
     if isinstance(value, Source):
         members[name := f"data/{value.digest}"] = value.content
-        return {"name": value.name, "member": name}
+        return {"name": value.name, "member": name, "holds_diagnoses": value.holds_diagnoses}
     if isinstance(value, np.ndarray):
         np.save(content := io.BytesIO(), value, allow_pickle=False)
         members[name := f"arrays/{len(members)}.npy"] = content.getvalue()
@@ -113,7 +113,8 @@ def _decode(kind: Any, value: Any, package: zipfile.ZipFile) -> Any:
     if kind in (Floats, Ints, Flags):
         return _array(_member(package, value))
     if kind is Source:
-        return Source.of(_expect(_expect(value, dict).get("name"), str), _member(package, value.get("member")))
+        name, content = _expect(_expect(value, dict).get("name"), str), _member(package, value.get("member"))
+        return Source.of(name, content, value.get("holds_diagnoses") is True)
     if origin is dict:
         return {_key(parts[0], key): _decode(parts[1], item, package) for key, item in _expect(value, dict).items()}
     if origin is tuple:

@@ -41,12 +41,22 @@ class Project1:
     """This is not in the file. `with_groups_moved` puts it there."""
 
 
+def _read_as_then(saved: object) -> None:
+    """Gives each set of data options the rules of its release, so that its results keep their people."""
+    if isinstance(saved, dict):
+        if isinstance(spec := saved.get("spec"), dict):
+            spec |= {"accept": ["all"], "carried": "keep", "swapped_dates": "keep", "undated": "ignore"}
+        for part in saved.values():
+            _read_as_then(part)
+
+
 def with_groups_moved(saved: dict[str, Any]) -> dict[str, Any]:
     """Returns the file's JSON with the paper's strata and cluster among its data options, where they now belong."""
 
     def taken_from(settings: object) -> dict[str, Any]:
         return {name: settings.pop(name) for name in _GROUPS if isinstance(settings, dict) and name in settings}
 
+    _read_as_then(saved)
     saved["paper_groups"] = taken_from(saved.get("variability"))
     if isinstance(paper := saved.get("paper"), dict) and isinstance(paper.get("spec"), dict):
         paper["spec"] |= taken_from(paper.get("settings"))

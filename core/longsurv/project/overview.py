@@ -1,14 +1,15 @@
 """What the window shows of the data, and the columns that it offers."""
 
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from longsurv.data import wide
 from longsurv.data.cohort import DataIssue
 from longsurv.data.preview import ColumnPreview
-from longsurv.data.spec import DataSpec
+from longsurv.data.spec import BIRTH, DataSpec
 from longsurv.report.blocks import Figure, Table
+from longsurv.support.options import as_text
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,26 @@ def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object
             "entry",
         )
     ]
-    for role in ("id", "wide", "wide_times", "subjects_id"):
+    for role in ("id", "wide", "wide_times", "subjects_id", "event_time", "competing_time", "end"):
         taken += names if isinstance(names := spec.get(role), tuple) else []
-    return list(dict.fromkeys(column.name for column in columns if column.name not in taken and column.kind != "date"))
+    usable = [column.name for column in columns if column.kind != "date" or BIRTH.search(column.name)]
+    history = earlier if isinstance(earlier := spec.get("history"), dict) else {}
+    return [name for name in dict.fromkeys((*usable, *history)) if name not in taken]
 
 
 def marker_choices(columns: tuple[ColumnPreview, ...], spec: DataSpec) -> list[str]:
     """Returns the numeric columns that have no other role or, for a wide table, each pattern such as sbp_*."""
     numeric = [column.name for column in columns if column.kind == "number"]
     if spec.wide:
-        patterns = Counter(re.sub(r"\d+(\.\d+)?$", "*", name) for name in numeric)
-        return [pattern for pattern, count in patterns.items() if count > 1 and pattern not in spec.wide_times]
-    taken = {*spec.id, spec.time, spec.origin, spec.entry, *dict(spec.outcome).values()}
+        families = defaultdict(list)
+        for name in numeric:
+            families[wide.stem(name)].append(name)
+        names = [column.name for column in columns]
+        patterns = [wide.pattern_of(own, names) for own in families.values() if len(own) > 1]
+        return [
+            pattern for pattern in patterns if pattern not in spec.wide_times and pattern != as_text(spec.wide_times)
+        ]
+    taken = {*spec.id, spec.time, spec.origin, spec.entry, spec.event, spec.competing_event, *spec.time_columns}
     return [name for name in dict.fromkeys(numeric) if name not in taken]
 
 

@@ -16,17 +16,18 @@ from longsurv.support.errors import InputError
 
 SUFFIX = ".longsurv"
 STALE = "The results are from earlier settings. Press Run to bring them up to date."
+_OF_EVENT = ("event", "event_value", "followup", "event_time", "end", "endpoint")
 _OF_MARKER = ("marker", "test", "wide", "wide_times")
 
 
 def _is_same_event(one: OutcomeSpec, other: OutcomeSpec) -> bool:
-    return (one.event, one.event_value, one.followup) == (other.event, other.event_value, other.followup)
+    return all(getattr(one, name) == getattr(other, name) for name in _OF_EVENT)
 
 
 @dataclass(frozen=True)
 class Project:
     sources: tuple[Source, ...] = ()
-    """The visits file and, if there is one, the subjects file."""
+    """The visits file, and then any subjects file and any file of diagnoses."""
     reading: ImportSpec | None = None
     outcomes: tuple[OutcomeSpec, ...] = ()
     """Those that the user has defined, whether or not a study has them now."""
@@ -72,9 +73,16 @@ class Project:
 
     @property
     def all_outcomes(self) -> dict[str, OutcomeSpec]:
-        """The outcomes to choose from, by title. Of two that differ only in their competing event, the later stands."""
+        """The outcomes to choose from, by title. Of two that differ only in their competing event, the later stands.
+
+        If two events have one title, the later has its definition added.
+        """
         own = (study.sample.outcome for study in self.studies if study.sample and study.question)
-        return {outcome.outcome_title: outcome for outcome in (*self.outcomes, *own)}
+        found: dict[str, OutcomeSpec] = {}
+        for outcome in (*self.outcomes, *own):
+            is_taken = not _is_same_event(found.get(outcome.outcome_title, outcome), outcome)
+            found[f"{outcome.outcome_title} ({outcome})" if is_taken else outcome.outcome_title] = outcome
+        return found
 
     def spec_of(self, study: Study) -> DataSpec | None:
         reading = study.reading or self.reading
@@ -99,6 +107,15 @@ class Project:
         if study.result is None:
             return "It has not been run yet."
         return study.settings.unfinished(study.result) if study.fingerprint == self.fingerprint_of(study) else STALE
+
+    @property
+    def as_run(self) -> "Project":
+        """The project with each study's sample as it was for its result, so that titles say what was fitted."""
+        project = self
+        for study in self.studies:
+            if (fitted := getattr(study.result, "spec", None)) and self.staleness(study) == STALE:
+                project = project.with_study(replace(study, sample=fitted.sample))
+        return project
 
     def with_study(self, study: Study) -> "Project":
         """Returns the project with this study in place of the one with its ID, or else added and selected."""

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from longsurv.data.inputs import read_tables
-from longsurv.data.source import Source
+from longsurv.data.source import Source, by_role
 from longsurv.data.spec import DataSpec, FileSpec
 from longsurv.data.store import DataStore
 from longsurv.data.table import RawTable
@@ -28,7 +28,11 @@ from longsurv.support.options import as_text
 
 @lru_cache(1)
 def _store_of(sources: tuple[Source, ...]) -> DataStore:
-    return DataStore(lambda files: read_tables(sources[0], sources[1] if len(sources) > 1 else None, files))
+    def read(files: FileSpec) -> Sequence[RawTable]:
+        visits, subjects, diagnoses = by_role(sources)
+        return read_tables(visits, subjects, files, diagnoses)
+
+    return DataStore(read)
 
 
 def tables_of(sources: tuple[Source, ...], files: FileSpec) -> Sequence[RawTable]:
@@ -77,8 +81,8 @@ def failed(project: Project) -> bool:
 def results_of(project: Project, ids: Sequence[str] = ()) -> StudyResult:
     """Returns what a report is made from, for the selected study or for those with these IDs together."""
     if len(ids) > 1:
-        titles = project.titles
-        descriptions = {titles[id]: project.selecting(id).study.description for id in ids}
+        titles = (fitted := project.as_run).titles
+        descriptions = {titles[id]: fitted.selecting(id).study.description for id in ids}
         return Several({titles[id]: results_of(project.selecting(id)) for id in ids}, descriptions)
     project = project.selecting(ids[0]) if ids else project
     if (study := project.study).result is None:

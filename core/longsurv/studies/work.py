@@ -105,9 +105,14 @@ class Work(Reporter[Reported], Generic[OwnSettings, Saved, Reported]):
 
 
 def analyse(kind: StudyKind, data: Input, subjects: Input | None, options: Mapping[str, Any]) -> Any:
-    """Runs one study on a file or a DataFrame, outside any project, and returns its results."""
-    spec, settings = parse(kind.settings, options)
-    request = Request(settings, DataStore(lambda files: read_tables(data, subjects, files)), spec)
+    """Runs one study on a file or a DataFrame, outside any project, and returns its results.
+
+    The option `diagnoses` is a further file or DataFrame.
+    """
+    spec, settings = parse(kind.settings, {name: value for name, value in options.items() if name != "diagnoses"})
+    request = Request(
+        settings, DataStore(lambda files: read_tables(data, subjects, files, options.get("diagnoses"))), spec
+    )
     kind.work.check(request)
     *_, saved = kind.work.run(request, None)
     return kind.work.results(request, saved)

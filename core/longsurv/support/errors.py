@@ -11,17 +11,30 @@ NO_MEMORY = "There is not enough memory. Close other programs, or use fewer rows
 
 
 class InputError(ValueError):
-    """Input that cannot be used as it is. `option` names the setting that mends it, and `choices` its answers."""
+    """Input that cannot be used as it is. `option` names the setting that mends it, and `choices` its answers.
 
-    def __init__(self, text: str, option: str | None = None, choices: Mapping[str, str] | None = None) -> None:
-        super().__init__(text, option, choices)
-        self.text, self.option, self.choices = text, option, dict(choices or {})
+    A question that other settings can settle too has those in `also`, by setting and value.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        option: str | None = None,
+        choices: Mapping[str, str] | None = None,
+        also: Mapping[tuple[str, str], str] | None = None,
+    ) -> None:
+        super().__init__(text, option, choices, also)
+        self.text, self.option, self.choices, self.also = text, option, dict(choices or {}), dict(also or {})
+
+    @property
+    def answers(self) -> dict[tuple[str, str], str]:
+        """The words for each setting and value that would settle it."""
+        return {(self.option or "", choice): words for choice, words in self.choices.items()} | self.also
 
     def __str__(self) -> str:
-        if self.option is None:
-            return self.text
-        answers = " or ".join(f"{self.option}={choice!r}" for choice in self.choices)
-        return f"{self.text} (Set {answers or self.option}.)"
+        remedies = [self.option] if self.option and not self.choices else []
+        remedies += [f"{option}={choice!r}" for option, choice in self.answers]
+        return f"{self.text} (Set {' or '.join(remedies)}.)" if remedies else self.text
 
 
 class NotEstimable(Exception):

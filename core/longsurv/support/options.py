@@ -41,6 +41,14 @@ class Options(BaseModel):
     def changed(self, **values: Any) -> Self:
         return self.of(**{**dict(self), **values})
 
+    def answering(self, name: str, choice: str) -> dict[str, Any]:
+        """Returns the change that a question's answer makes. As on the command line, a list or a mapping gains it."""
+        old = getattr(self, name)
+        if isinstance(old, dict):
+            key, _, value = choice.partition("=")
+            return {name: old | {key: value}}
+        return {name: (*old, *split_names(choice)) if isinstance(old, tuple) else choice}
+
     def part(self, kind: type["Part"]) -> "Part":
         """Returns those of these options that a class with fewer of them declares."""
         return kind.of(**{name: getattr(self, name) for name in kind.model_fields})
@@ -72,9 +80,14 @@ def with_entry(mapping: dict[str, Any], key: str, value: object) -> dict[str, An
     return {**mapping, key: value} if value else {name: item for name, item in mapping.items() if name != key}
 
 
+def split_names(text: str) -> list[str]:
+    """Returns the items of a list that was typed with commas. One that holds a comma is in quotation marks."""
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), []) if item.strip()]
+
+
 def _items(value: object) -> object:
     if isinstance(value, str):
-        return [item.strip() for item in next(csv.reader([value], skipinitialspace=True), []) if item.strip()]
+        return split_names(value)
     items = value if isinstance(value, Iterable) else [value]
     return [str(item) if isinstance(item, bool) else item for item in items]
 
@@ -84,6 +97,7 @@ def _times(value: object) -> object:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_items), AfterValidator(lambda names: tuple(dict.fromkeys(names)))]
+NamesWithRepeats = Annotated[tuple[str, ...], BeforeValidator(_items)]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_items), AfterValidator(lambda items: tuple(sorted(set(items))))]
 Years = Annotated[
     tuple[Annotated[float, Field(ge=0)], ...],

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from longsurv.data.spec import ImportSpec
 from longsurv.data.table import Column, folded, tidy
 from longsurv.support.arrays import Ints
 from longsurv.support.errors import InputError
+from longsurv.support.patterns import fits_pattern
 
 _Key = tuple[int, float, str]
 _SAMPLE = 2000
@@ -29,6 +30,11 @@ def _key(text: str) -> _Key:
     return (0, number, "") if np.isfinite(number) else (1, 0.0, folded(text))
 
 
+def _code_key(text: str) -> _Key:
+    """In a code, zeros count: 042 is not 42, and 410.10 is not 410.1."""
+    return 1, 0.0, folded(text)
+
+
 @dataclass(frozen=True)
 class Categories:
     name: str
@@ -36,10 +42,35 @@ class Categories:
     """Positions in `levels`; -1 where missing."""
     levels: tuple[str, ...]
     spellings: dict[_Key, int]
+    in_file: tuple[str, ...]
+    """Each level as it is written in the file, before any label."""
 
     def find(self, text: str) -> int | None:
         """A level by any of its spellings, its code or its label."""
-        return self.spellings.get(_key(text))
+        return self.spellings.get(_code_key(text), self.spellings.get(_key(text)))
+
+    def matching(self, text: str) -> list[int]:
+        """Returns the level of this name or, if there is none, those that fit it as a pattern."""
+        if (found := self.find(text)) is not None:
+            return [found]
+        names = enumerate(zip(self.levels, self.in_file, strict=True))
+        return [level for level, both in names if any(fits_pattern(name, text) for name in set(both))]
+
+    def require_matching(self, text: str, option: str) -> list[int]:
+        return self.matching(text) or [self.require(text, option)]
+
+    def named(self, pairs: Iterable[str]) -> "Categories":
+        """Returns these with other names for some levels, from pairs such as 2:Women."""
+        levels = list(self.levels)
+        for pair in pairs:
+            code, _, name = (tidy(part) for part in pair.partition(":"))
+            if not name:
+                raise InputError(f"“{pair}” should have the form CODE:NAME, such as 2:Women.", "level_names")
+            levels[self.require(code, "level_names")] = name
+        if len(set(map(folded, levels))) < len(levels):
+            raise InputError(f"Two levels of “{self.name}” would have one name. Merge them instead.", "level_names")
+        by_name = {_key(level): position for position, level in enumerate(levels)}
+        return replace(self, levels=tuple(levels), spellings=by_name | self.spellings)
 
     def require(self, text: str, option: str) -> int:
         if (found := self.find(text)) is None:
@@ -48,11 +79,14 @@ class Categories:
         return found
 
 
-def categories(column: Column, missing: Iterable[str] = (), not_missing: Iterable[str] = ()) -> Categories:
+def categories(
+    column: Column, missing: Iterable[str] = (), not_missing: Iterable[str] = (), are_codes: bool = False
+) -> Categories:
+    key_of = _code_key if are_codes else _key
     codes, distinct = column.distinct()
     texts = [tidy(text) for text in distinct.to_pylist()]
-    absent = {_key(text) for text in (*MISSING_CATEGORIES, *missing)} - {_key(text) for text in not_missing}
-    keys = [_key(text) for text in texts]
+    absent = set(map(key_of, (*MISSING_CATEGORIES, *missing))) - set(map(key_of, not_missing))
+    keys = [key_of(text) for text in texts]
     usage: dict[_Key, Counter[str]] = defaultdict(Counter)
     for key, text, count in zip(keys, texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True):
         if count and key not in absent:
@@ -69,17 +103,17 @@ def categories(column: Column, missing: Iterable[str] = (), not_missing: Iterabl
         else levels
     )
     recoded = np.array([spellings.get(key, -1) for key in keys])[codes]
-    by_label = {_key(level): position for position, level in enumerate(levels)}
-    return Categories(column.name, recoded, tuple(levels), by_label | spellings)
+    by_label = {key_of(level): position for position, level in enumerate(levels)}
+    return Categories(column.name, recoded, tuple(levels), by_label | spellings, tuple(commonest))
 
 
 def read_categories(column: Column, spec: ImportSpec, audit: Audit) -> Categories:
-    found = categories(column, spec.missing, spec.not_missing)
+    found = categories(column, (*spec.missing, *spec.missing_in.get(column.name, ())), spec.not_missing)
     absent = column.take(np.flatnonzero(found.codes < 0))
     worded = absent.rows[~absent.blank()]
     title = f"Cells of “{column.name}” that say they are missing"
     audit.issues += data_issue(title, worded, "Counted as missing, not as a category.", "not_missing")
-    return found
+    return found.named(spec.level_names[column.name]) if column.name in spec.level_names else found
 
 
 def kind_of(column: Column, missing: tuple[str, ...] = ()) -> Literal["number", "date", "category", "empty"]:

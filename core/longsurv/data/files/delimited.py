@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -17,30 +16,30 @@ from longsurv.data.spec import FileSpec
 from longsurv.data.table import Column, RawTable
 from longsurv.support.errors import InputError
 
-HEAD_BYTES = 2**18
+_HEAD_BYTES = 2**18
 _LONGEST_ROW = csv.field_size_limit() - 1
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 
 
-def _survey(content: bytes) -> tuple[int, bool, bool]:
-    """The number of line ends, whether there is a quotation mark, and whether all is ASCII; in one pass over memory."""
-    lines, quoted, is_ascii = 0, False, True
-    for block in np.array_split(np.frombuffer(content, np.uint8), len(content) // HEAD_BYTES + 1):
-        lines += int(np.count_nonzero(block == ord("\n")) or np.count_nonzero(block == ord("\r")))
-        text = block.tobytes()
-        quoted, is_ascii = quoted or b'"' in text, is_ascii and text.isascii()
-    return lines, quoted, is_ascii
+def _line_ends(content: bytes) -> int:
+    """Counts in blocks that fit the processor's cache, which is several times quicker than `bytes.count`."""
+    blocks = np.array_split(np.frombuffer(content, np.uint8), len(content) // _HEAD_BYTES + 1)
+    return sum(int(np.count_nonzero(block == ord("\n")) or np.count_nonzero(block == ord("\r"))) for block in blocks)
 
 
-def _as_utf8(name: str, content: bytes, evidence: bytes, encoding: str | None) -> bytes:
+def _as_utf8(name: str, content: bytes, encoding: str | None) -> bytes:
+    from bs4 import UnicodeDammit
+
+    problem = f"{name} is not text in a known encoding. Save it as CSV UTF-8, or name its own."
     try:
-        encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-        match = charset_normalizer.from_bytes(evidence, cp_isolation=encodings, threshold=1.0).best()
-    except LookupError:
-        match = None
-    if match is None:
-        raise InputError(f"{name} is not text in a known encoding. Save it as CSV UTF-8, or name its own.", "encoding")
-    return content if match.encoding == "utf_8" else str(content, match.encoding, "replace").encode()
+        if encoding:
+            return content.decode(encoding).encode()
+    except (LookupError, UnicodeError):
+        raise InputError(problem, "encoding") from None
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    if found.unicode_markup is None or found.contains_replacement_characters:
+        raise InputError(problem, "encoding")
+    return found.unicode_markup.encode()
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -84,12 +83,14 @@ def _cut(
         raise InputError(f"{name} could not be cut into rows. Look for a quotation mark that is not closed.") from None
 
 
-def read(name: str, content: bytes, spec: FileSpec) -> RawTable:
-    lines, quoted, is_ascii = _survey(content)
+def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> RawTable:
+    if spec.encoding or not (content[:_HEAD_BYTES] if head_only else content).isascii():
+        content = _as_utf8(name, content, spec.encoding)
+    if head_only and len(content) > _HEAD_BYTES:
+        content = content[: max(content.rfind(end, 0, _HEAD_BYTES) for end in (b"\n", b"\r")) + 1 or _HEAD_BYTES]
+    lines, quoted = _line_ends(content), b'"' in content
     if lines > MOST_ROWS + HEAD_ROWS:
         raise too_large(name)
-    # A file with no byte past ASCII has nothing further down that its head does not show.
-    content = _as_utf8(name, content, bytes(content[:HEAD_BYTES] if is_ascii else content), spec.encoding)
     head = str(content[:_LONGEST_ROW], "utf-8-sig", "ignore")
     candidates = [_SEPARATORS[spec.separator]] if spec.separator else _SEPARATORS.values()
     separator = max(candidates, key=lambda candidate: _agreement(head, candidate))

@@ -23,16 +23,17 @@ _READERS: dict[str, Any] = {
     ".xpt": pyreadstat.read_xport,
 }
 _DAY = 86_400
+_XPT_RECORD = 80
 # Each program's first day, and its display formats with the seconds in their unit.
 _CALENDARS: dict[str, tuple[str, list[tuple[str, str, float]]]] = {
-    ".sav": ("1582-10-14", [("date", r"[AEJS]?DATE|YMDHMS|MOYR|QYR", 1), ("time", r"TIME", 1)]),
-    ".dta": ("1960-01-01", [("time", r"%-?tcHH", 0.001), ("date", r"%-?tc", 0.001), ("date", r"%-?t?d", _DAY)]),
+    ".sav": ("1582-10-14", [("date", r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR", 1), ("time", r"[DM]?TIME", 1)]),
+    ".dta": ("1960-01-01", [("time", r"%-?tcHH.*", 0.001), ("date", r"%-?tc.*", 0.001), ("date", r"%-?t?d.*", _DAY)]),
     "sas": (
         "1960-01-01",
         [
-            ("date", r"DATETIME|DATEAMPM|(E|B|IS)8601DT|DTDATE", 1),
-            ("date", r"DATE|WEEKDAT|WORDDAT|MMDDYY|DDMMYY|YYMMDD|MONYY|(E|B|IS)8601DA", _DAY),
-            ("time", r"TIME|HHMM|TOD|(E|B|IS)8601TM", 1),
+            ("date", r"DATETIME|DATEAMPM|(E|B|IS)8601D[TZN]|DTDATE|NLDATM", 1),
+            ("date", r"(NL)?DATE|(WEEK|WORD)DAT[EX]|(MMDDYY|DDMMYY|YYMMDD)[BCDNPS]?|MONYY|(E|B|IS)8601DA", _DAY),
+            ("time", r"TIME|TIMEAMPM|HHMM|TOD|(E|B|IS)8601TM", 1),
         ],
     ),
 }
@@ -42,12 +43,17 @@ def _dates(numbers: Floats, form: str, suffix: str) -> list[str] | None:
     """As ISO text, if the display format says that the numbers are dates or times."""
     epoch, patterns = _CALENDARS[".sav" if suffix.endswith("sav") else ".dta" if suffix == ".dta" else "sas"]
     for kind, pattern, seconds_per_unit in patterns:
-        if re.match(pattern, form, re.I):
+        if re.fullmatch(rf"(?:{pattern})[\d.]*", form, re.I):
             distinct, places = np.unique(numbers, return_inverse=True)
             known = abs(distinct * seconds_per_unit) < 1e15
             seconds = np.where(known, distinct * seconds_per_unit, 0).round().astype("timedelta64[s]")
             texts = np.datetime_as_string(np.datetime64(epoch) + seconds).tolist()
-            shown = [text[-8:] if kind == "time" else text.replace("T", " ") for text in texts]
+            shown = [text.replace("T", " ") for text in texts]
+            if kind == "time" and suffix == ".dta":
+                shown = [text[-8:] for text in texts]
+            elif kind == "time":
+                # These can be durations, which pass 24 hours.
+                shown = [f"{own // 3600:02}:{own // 60 % 60:02}:{own % 60:02}" for own in seconds.astype(int).tolist()]
             return list(np.where(known, shown, "")[places])
     return None
 
@@ -57,6 +63,8 @@ def read(name: str, content: bytes, suffix: str, encoding: str | None, head_only
         # The library's own conversion refuses a whole file for one date out of range.
         return _READERS[suffix](io.BytesIO(content), encoding=encoding, disable_datetime_conversion=True, **options)
 
+    if suffix == ".xpt" and len(content) % _XPT_RECORD:
+        raise InputError(f"{name} has been cut short: it is not a whole number of 80-byte records. Get it again.")
     try:
         _, about = load(metadataonly=True)
         rows = about.number_rows or 0

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -72,8 +72,9 @@ def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> 
     try:
         package = archive.open_zip(name, content) if content.startswith(b"PK") else None
         is_xlsx = package is not None and "xl/workbook.xml" in package.namelist()
-        if head_only and is_xlsx and len(content) > _SMALL:
-            return _stream_head(name, content, spec)
+        if package and head_only and is_xlsx and len(content) > _SMALL:
+            content = xlsx.with_first_rows(package, 2 * HEAD_ROWS + (spec.header_row or 0))
+            package = archive.open_zip(name, content)
         if package is not None and not is_xlsx and package.testzip():
             raise zipfile.BadZipFile
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -98,13 +99,3 @@ def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> 
         raise InputError(
             f"{name} is damaged, protected by a password, or not a workbook. Save a plain copy and open that."
         ) from None
-
-
-def _stream_head(name: str, content: bytes, spec: FileSpec) -> RawTable:
-    """calamine loads a whole sheet, which is too slow for a preview of a large one."""
-    import openpyxl
-
-    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-    sheets = {sheet.title: sheet for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")}
-    count = HEAD_ROWS + (spec.header_row or 0)
-    return _table(name, tuple(sheets), lambda sheet: list(islice(sheets[sheet].values, count)), spec)

@@ -7,7 +7,7 @@ from longsurv.support.options import given_names
 
 
 def _idle_in_joint_model(spec: DataSpec | None, analysis: Analysis) -> dict[str, str]:
-    if spec and not spec.competing_value:
+    if spec and not spec.has_competing:
         return dict.fromkeys(("competing_covariates", "censor_competing"), "no status value is a competing event")
     return {"competing_covariates": "competing events are censored"} if analysis.censor_competing else {}
 

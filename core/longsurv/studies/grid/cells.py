@@ -49,7 +49,10 @@ def _subgroups(request: Request[GridSettings]) -> list[str]:
 
 def _with_competing(outcome: OutcomeSpec, spec: DataSpec) -> OutcomeSpec:
     """Returns the outcome with the sample's competing event, unless it has its own or is that event itself."""
-    if outcome.competing_value or not spec.competing_value:
+    if outcome.has_competing or not spec.has_competing:
+        return outcome
+    outcome = outcome.changed(competing_time=[name for name in spec.competing_time if name not in outcome.event_time])
+    if not spec.competing_value:
         return outcome
     if (spec.competing_event or outcome.event) == outcome.event:
         return outcome.changed(competing_value=[v for v in spec.competing_value if v not in outcome.event_value])
@@ -61,6 +64,8 @@ def _cell(request: Request[GridSettings], key: CellKey) -> Cell:
     """A cell is not adjusted for its own marker or outcome, nor for the column that its subgroup holds fixed."""
     settings, grid = request.settings, request.settings.grid
     outcome = _with_competing(grid.outcome[key.outcome], request.spec).changed(outcome_name=key.outcome)
+    # Ends that are given beside the outcomes, such as the study's last day, hold for all of them.
+    outcome = outcome.changed(end=outcome.end or request.spec.end, endpoint=outcome.endpoint or request.spec.endpoint)
     conditions = (*request.spec.filter, key.subgroup) if key.subgroup else request.spec.filter
     try:
         sample = request.spec.sample.with_marker(key.marker)

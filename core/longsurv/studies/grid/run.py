@@ -77,7 +77,7 @@ def fit_cells(request: Request[GridSettings], earlier: GridRun | None) -> Iterat
         try:
             return cell if cell.fits else pool.submit(_fitted, cell, people_of(request, cell), settings)
         except InputError as problem:
-            return failed(cell, settings, problem.text)
+            return failed(cell, settings, str(problem) if problem.answers else problem.text)
 
     done: list[Cell] = []
     so_far = partial(GridRun, request.spec, settings.grid, settings.analysis, settings.variability, size=len(planned))

@@ -198,7 +198,7 @@ class GridReport:
                     yield Message(f"{who}: {message.text}", message.level)
 
     def _unused(self) -> dict[str, str]:
-        specs = [cell.spec for cell in self._run.cells if cell.spec and cell.spec.competing_value]
+        specs = [cell.spec for cell in self._run.cells if cell.spec and cell.spec.has_competing]
         return (
             {} if self._run.grid.paper else unused_in_comparison(next(iter(specs), self._run.spec), self._run.analysis)
         )
@@ -229,6 +229,7 @@ class GridReport:
         model = {"Design": run.variability} if run.grid.paper else {"Analysis": run.analysis}
         groups = {"Import": run.spec, "Grid": run.grid, **model, "Presentation": self._presentation}
         stand_ins = {"test" if run.spec.test else "marker", "wide", "event", "event_value", "followup", "outcome_name"}
+        stand_ins |= {"event_time"}
         return settings_table(groups, self._results.inputs, run.version, {}, self._unused(), stand_ins)
 
     def numbers(self) -> Data:

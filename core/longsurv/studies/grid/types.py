@@ -31,6 +31,10 @@ def _outcome(value: object) -> object:
         return value
     status, _, rest = value.partition(":")
     values, _, time = rest.rpartition(":")
+    if status == "dates" and values and time:
+        return OutcomeSpec.of(event_time=values, end=time)
+    if status == "diagnoses" and values and time:
+        return OutcomeSpec.of(event_value=values, end=time)
     if not (status and values and time):
         raise InputError(f"“{value}” should have the form STATUS:VALUES:TIME, such as DEATH:1:TIMEDTH.", "outcome")
     return OutcomeSpec.of(event=status.strip(), event_value=values, followup=time.strip())
@@ -123,7 +127,7 @@ class GridSettings(AnalysisSettings):
     def of(cls, values: Mapping[str, Any]) -> Self:
         """An option that both the methods and the paper declare, such as the lag, goes to whichever is used."""
         own = {name: value for name, value in values.items() if name in Grid.model_fields}
-        if not own.get("outcome") and values.get("event"):
+        if not own.get("outcome") and any(map(values.get, ("event", "event_time", "event_value"))):
             outcome = OutcomeSpec.of(**{name: values[name] for name in OutcomeSpec.model_fields if name in values})
             own["outcome"] = {outcome.outcome_title: outcome}
         grid = Grid.of(**own)
@@ -151,7 +155,15 @@ class GridSettings(AnalysisSettings):
 
     def own_sample(self, sample: SampleSpec) -> SampleSpec:
         """In the window each outcome brings its own competing event, so the sample has none to share out."""
-        return sample.changed(competing_value=(), competing_event=None, competing_followup=None, log_marker=False)
+        return sample.changed(
+            competing_value=(),
+            competing_event=None,
+            competing_followup=None,
+            competing_time=(),
+            end=(),
+            endpoint=None,
+            log_marker=False,
+        )
 
     def data_options(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """The first marker and the first outcome stand in for the sample's own."""
@@ -171,7 +183,7 @@ class GridSettings(AnalysisSettings):
                 "The outcomes have different status columns. Say which one holds the competing event.",
                 "competing_event",
             )
-        return {**given, **taken, "event_value": first.event_value, "log_marker": False}
+        return {**given, **taken, "event_value": first.event_value, "event_time": first.event_time, "log_marker": False}
 
     def require_cells(self) -> None:
         if not self.grid.markers:

@@ -81,17 +81,19 @@ def _from_file(
         "categorical": [key for key, own in known.items() if own.levels],
         "numeric": [key for key, own in known.items() if not own.levels],
     }
+    by_column = spec.coding_of({*known, spec.marker_name})
     plain = spec.changed(
         **dict(FileSpec(encoding=spec.encoding)),
         **kinds,
+        **{name: by_column[name] for name in ("range", "missing_in", "split", "convert", "only_unit", "level_names")},
         filter=(),
+        history={},
         standardise=(),
         merge={},
         reference={},
         label={},
         unit={},
         group={key: cuts for key, cuts in spec.group.items() if key in known},
-        range={key: bounds for key, bounds in spec.range.items() if key in (*known, spec.marker_name)},
     )
     dataset = Dataset(read_tables(data, subjects, plain.files), plain.reading)
     others = select_for_prediction(dataset, plain, list(known))

@@ -1,0 +1,74 @@
+"""A table of dated diagnoses, which gives outcomes and covariates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from longsurv.data.audit import Audit, data_issue
+from longsurv.data.cells.categories import categories
+from longsurv.data.clock import Clock
+from longsurv.data.cohort import Covariate, Name, Series
+from longsurv.data.linked import Linked, Part
+from longsurv.data.spec import ImportSpec
+from longsurv.data.table import RawTable
+from longsurv.kernels.visits import extremes
+from longsurv.support.arrays import Flags, Floats
+from longsurv.support.errors import InputError
+from longsurv.support.numbers import NEAR_TIE
+
+_MOST_NAMED = 8
+
+
+class Diagnoses:
+    def __init__(self, linked: Linked, spec: ImportSpec, audit: Audit) -> None:
+        if linked.diagnoses is None:
+            raise InputError("There is no table of diagnoses. Add one, or name the status column.", "diagnoses")
+        if spec.diagnosis_code is None:
+            raise InputError("Say which column holds the diagnosis codes.", "diagnosis_code")
+        if spec.diagnosis_time is None:
+            raise InputError("Say which column holds the time of each diagnosis.", "diagnosis_time")
+        self._part, self._people, self._audit = linked.diagnoses, len(linked), audit
+        self._time = self._part.table.column(spec.diagnosis_time, "diagnosis_time")
+        self._codes = categories(self._part.table.column(spec.diagnosis_code, "diagnosis_code"), are_codes=True)
+
+    def _levels(self, codes: Sequence[str], option: str) -> list[int]:
+        """A published list often has codes that nobody here was given, so only a list with no match is refused."""
+        matches = {code: self._codes.matching(code) for code in codes}
+        levels = sorted({level for own in matches.values() for level in own})
+        if not levels:
+            self._codes.require(codes[0] if codes else "", option)
+        absent, nothing = [code for code, own in matches.items() if not own], np.empty(0, np.int64)
+        rule = f"Nobody has {', '.join(absent[:_MOST_NAMED])}. Check the spelling; I21* takes all that begin with I21."
+        self._audit.issues += data_issue("Codes that do not occur", nothing, rule, count=len(absent), warn=True)
+        if not set(codes) >= {self._codes.levels[level] for level in levels}:
+            named = ", ".join(self._codes.levels[level] for level in levels[:_MOST_NAMED])
+            rule = f"They are {named}{', …' * (len(levels) > _MOST_NAMED)}."
+            self._audit.issues += data_issue(f"Codes that match {', '.join(codes)}", nothing, rule, count=len(levels))
+        return levels
+
+    def first(self, codes: Sequence[str], option: str, clock: Clock) -> tuple[Floats, Flags]:
+        """Returns when each person first had one of these codes, NaN if never; and who has one without a time."""
+        is_chosen = np.zeros(len(self._codes.levels) + 1, bool)
+        is_chosen[self._levels(codes, option)] = True
+        positions = np.flatnonzero(is_chosen[self._codes.codes])
+        column, person = self._time.take(positions), self._part.person[positions]
+        rows = RawTable(self._part.table.name, {}, column.rows)
+        time = clock.read(Part(rows, person, self._part.numbers), column)
+        undated = np.bincount(person[np.isnan(time)], minlength=self._people) > 0
+        rule = "Unless they had such a code by the start of follow-up, these people are left out."
+        title = f"Diagnoses of {', '.join(codes)} without a time"
+        self._audit.issues += data_issue(title, column.rows[np.isnan(time)], rule, warn=True)
+        return extremes(person, time, self._people)[0], undated
+
+    def covariate(self, name: Name, codes: Sequence[str], clock: Clock, start: Floats, updated: bool) -> Covariate:
+        """Returns a covariate that is 0 until a person's first such code, and 1 from then on."""
+        first, undated = self.first(codes, "history", clock)
+        had_it = first <= start + NEAR_TIE
+        baseline = np.where(undated & ~had_it, np.nan, had_it)
+        if not updated:
+            return Covariate(name, baseline)
+        known, later = np.flatnonzero(~np.isnan(baseline)), np.flatnonzero((baseline == 0) & ~np.isnan(first))
+        person = np.concatenate([known, later])
+        time = np.concatenate([np.nan_to_num(start[known]), first[later]])
+        value, order = np.concatenate([baseline[known], np.ones(len(later))]), np.argsort(person, kind="stable")
+        return Covariate(name, baseline, history=Series.of(person[order], time[order], value[order], self._people))

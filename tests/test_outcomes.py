@@ -1,0 +1,120 @@
+"""Outcomes from dates, from diagnoses and from a table of endpoints."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import exports
+from exports import CLEAN, DATED, answers_to, as_csv, assert_is_clean, read
+from longsurv import api
+from support import card, flags, table
+
+FROM_DATES = DATED | {"event_time": "stroke_date", "competing_time": "death_date", "followup": "last"}
+FROM_CODES = {"id": "id", "time": "day", "marker": "sbp", "time_unit": "days", "followup": "last"}
+FROM_CODES |= {"diagnosis_code": "code", "diagnosis_time": "days", "event_value": "I6*"}
+
+
+@pytest.mark.parametrize(
+    "how", [{}, {"date_format": "%d.%m.%Y", "sep": ";", "na_rep": "NA"}, {"date_format": "%d%b%Y"}]
+)
+def test_event_dates_give_the_clean_cohort(how):
+    assert_is_clean(read(as_csv(exports.with_event_dates(), **how), **FROM_DATES), statuses=(1, 2))
+
+
+def test_the_earliest_date_ends_follow_up_and_ties_go_to_the_event():
+    rows = "1 4 _ 4 4; 2 _ _ 4 4; 3 6 3 _ 5; 4 6 _ _ 5; 5 _ _ 2 _; 6 0 _ _ 5; 7 _ _ _ _; 8 _ _ _ 9"
+    data = table(rows, "id mi stroke death last").assign(time=0, y=range(8), moved=7)
+    options = {"event_time": "mi,stroke", "competing_time": "death", "followup": "last", "end": "moved"}
+    cohort = read(data, id="id", time="time", marker="y", time_unit="years", **options)
+    assert cohort.ids.tolist() == ["1", "2", "3", "4", "5", "7", "8"]
+    assert (cohort.exit.tolist(), cohort.status.tolist()) == ([4, 4, 3, 5, 2, 7, 7], [1, 2, 1, 0, 2, 0, 0])
+    assert [(step.reason, step.people) for step in cohort.flow] == [("Prevalent: had the event by time 0", 1)]
+
+
+def test_a_typed_date_ends_everyones_follow_up():
+    expected, end = exports.clean(), pd.Timestamp("2012-12-31")
+    expected = expected.assign(status=expected.status.where(expected.exit <= end, 0))
+    expected = expected.assign(fu=(expected.exit.clip(upper=end) - expected.start).dt.days).query("day < fu")
+    assert_is_clean(read(exports.with_event_dates(), **FROM_DATES, end="2012-12-31"), expected, (1, 2))
+    assert_is_clean(read(exports.clean(), **DATED, **exports.STATUS, end="31/12/2012"), expected)
+    with pytest.raises(api.InputError, match="year-month-day"):
+        read(exports.with_event_dates(), **FROM_DATES, end="01/02/2012")
+
+
+def test_an_event_date_beside_a_status_is_asked_about():
+    data, options = exports.with_event_dates(), DATED | exports.STATUS
+    assert answers_to(data, **options | {"followup": "stroke_date"}) == [("accept", "exclusion:no-exit-time")]
+    assert ("event_time", "stroke_date") in answers_to(data, **options | {"followup": "last"})
+    assert_is_clean(read(data, **FROM_DATES, event="status", event_value=1), statuses=(1, 2))
+
+
+@pytest.mark.parametrize("codes", ["I6*", "I60-I69", "i639,I61.0,I64"])
+def test_diagnoses_give_the_clean_cohort(codes):
+    options = FROM_CODES | {"event_value": codes, "competing_event": "status", "competing_value": 2}
+    cohort = read(exports.visits(), exports.followed_on(), diagnoses=exports.diagnoses(), **options)
+    assert_is_clean(cohort, statuses=(1, 2))
+
+
+def test_prevalent_late_undated_and_strangers_diagnoses_are_counted():
+    more = table("1 0 I64; 2 -5 I64; 3 _ I64; 4 9000 I64; 999 10 I64", "id days code")
+    cohort = read(exports.visits(), exports.followed_on(), diagnoses=more, **FROM_CODES)
+    assert [(step.reason[:9], step.people) for step in cohort.flow] == [("Prevalent", 2), ("No exit t", 1)]
+    assert not cohort.event.any() and card(cohort, "Events after").count == card(cohort, "an ID of the").count == 1
+
+
+def test_an_earlier_diagnosis_is_a_covariate_as_of_the_start_of_follow_up():
+    options = FROM_CODES | {"diagnoses": exports.diagnoses(), "history": {"diabetes": "E1*", "asthma": "J45"}}
+    tables = exports.visits(), exports.followed_on()
+    cohort = read(*tables, **options, adjust="diabetes,asthma")
+    assert cohort.covariates["diabetes"].baseline.tolist() == (np.arange(1, 121) % 3 == 0).tolist()
+    assert not cohort.covariates["asthma"].baseline.any()
+    assert len(read(*tables, **options, filter="diabetes=0")) == 80
+    paper = api.variability(*tables, **options, window_visits=3, model=["diabetes,asthma"])
+    assert paper.sample.cohort.covariates["asthma"].baseline.all()
+
+
+def test_a_project_keeps_its_diagnoses(longsurv, tmp_path):
+    files = {"visits": exports.visits(), "subjects": exports.followed_on(), "diagnoses": exports.diagnoses()}
+    paths = {name: tmp_path / f"{name}.csv" for name in files}
+    for name, frame in files.items():
+        frame.to_csv(paths[name], index=False)
+    options = flags(FROM_CODES | {"subjects": paths["subjects"], "diagnoses": paths["diagnoses"], "methods": "tdcm"})
+    saved = tmp_path / "p.longsurv"
+    assert longsurv("fit", paths["visits"], *options, "--save", saved)[0] == 0
+    assert longsurv("analyses", saved, "--duplicate", "1", "--event-value", "J45", "--accept", "exclusion")[0] == 0
+    assert longsurv("run", saved, "--all", "--save", saved, "--out", tmp_path / "both.xlsx")[0] == 0
+    project = api.open_project(saved)
+    assert_is_clean(api.results_of(project, [project.studies[0].id]).cohort)
+    assert api.results_of(project).cohort.event.all()
+
+
+def test_a_grid_takes_dates_and_diagnoses():
+    tables = (
+        exports.visits(),
+        exports.followed_on().assign(stroke=exports.people().fu.where(exports.people().status == 1)),
+    )
+    options = {name: value for name, value in FROM_CODES.items() if name not in ("marker", "followup", "event_value")}
+    outcomes = {"coded": "diagnoses:I6*:last", "dated": "dates:stroke:last"}
+    grid = api.grid(*tables, diagnoses=exports.diagnoses(), **options, markers="sbp", outcome=outcomes, methods="tdcm")
+    alone = api.fit(exports.clean(), **CLEAN, methods="tdcm")["tdcm"]["current"].value
+    assert api.to_frame(grid).estimate.tolist() == pytest.approx([alone, alone])
+
+
+def test_one_endpoint_of_several():
+    one = exports.people()[["id", "fu", "status"]]
+    both = pd.concat([one.assign(PARAMCD="STROKE"), one.assign(PARAMCD="OS", fu=one.fu + 9)])
+    assert ("endpoint", "PARAMCD=STROKE") in answers_to(exports.visits(), both, **CLEAN)
+    assert_is_clean(read(exports.visits(), both, **CLEAN, endpoint="PARAMCD=STROKE"))
+    with pytest.raises(api.InputError, match="tells rows apart"):
+        read(exports.visits(), both, **CLEAN, filter="PARAMCD=OS", disagreeing="first-event")
+
+
+def test_a_status_can_be_chosen_by_a_pattern():
+    data = exports.clean()
+    data["status"] = data.status.map({0: "alive", 1: "I", 2: "C"}) + data.id.astype(str).where(data.status > 0, "")
+    assert_is_clean(read(data, **CLEAN | {"event_value": "I*"}, competing_value="C*"), statuses=(1, 2))
+
+
+def test_diagnoses_are_not_taken_for_a_subjects_table():
+    options = CLEAN | {"event": "code", "event_value": "I63.9", "followup": "days", "disagreeing": "first-event"}
+    assert answers_to(exports.visits(), exports.diagnoses(), **options) == [("accept", "diagnoses")]
