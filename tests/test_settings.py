@@ -219,7 +219,7 @@ IMPORT = {
         ),
     ),
     "swapped_dates": Case("swap", DATES, half_converted),
-    "carried": Case("drop", file=lambda data: data.round({"y": 0})),
+    "carried": Case("keep", file=lambda data: data.assign(DTYPE=np.where(data.index % 4 == 3, "LOCF", ""))),
     "undated": Case(
         "ignore",
         {"adjust": "x"},
