@@ -20,9 +20,18 @@ class Clock:
     """Numbers count from time zero if that is a date. A numeric time zero is subtracted from them."""
 
     def __init__(
-        self, linked: Linked, visit_times: Sequence[Column], others: Sequence[str], spec: DataSpec, audit: Audit
+        self,
+        linked: Linked,
+        visit_times: Sequence[Column],
+        person: Ints,
+        others: Sequence[str],
+        spec: DataSpec,
+        audit: Audit,
     ) -> None:
-        """The `others` are further columns of times, which may settle the order of day and month in these."""
+        """The `visit_times` are of rows of the visits table, whose people are `person`.
+
+        The `others` are further columns of times, which may settle the order of day and month in these.
+        """
         self._linked, self._spec, self._audit = linked, spec, audit
         origin = linked.find(spec.origin, "origin") if spec.origin and spec.origin != FIRST_VISIT else None
         related = [*visit_times, *(linked.find(name, "followup")[1] for name in others if linked.has(name))]
@@ -37,12 +46,11 @@ class Clock:
         elif spec.origin == FIRST_VISIT:
             self._zero_is_date = any(is_date for _, is_date in visits)
             first = np.fmin.reduce([values for values, is_date in visits if is_date == self._zero_is_date])
-            self._zero = extremes(linked.visits.person, first, len(linked))[0]
+            self._zero = extremes(person, first, len(linked))[0]
         self.visits = [
-            self._from_zero(column.name, linked.visits.person, *raw)
-            for column, raw in zip(visit_times, visits, strict=True)
+            self._from_zero(column.name, person, *raw) for column, raw in zip(visit_times, visits, strict=True)
         ]
-        """The years of each column of visit times, by row of the visits table."""
+        """The years of each column of visit times."""
 
     def _raw(self, part: Part, column: Column, unit: str | None) -> tuple[Floats, bool]:
         """Returns day numbers and True, or years and False."""

@@ -22,7 +22,7 @@ from longsurv.data.outcomes import OutcomeReader
 from longsurv.data.plausibility import outside_range
 from longsurv.data.quantities import check_codes, read_numbers
 from longsurv.data.shapes import Wave, laboratory_test, waves
-from longsurv.data.spec import BY_COLUMN, DataSpec, ImportSpec
+from longsurv.data.spec import BY_COLUMN, FIRST_VISIT, DataSpec, ImportSpec
 from longsurv.data.status import Outcomes
 from longsurv.data.table import RawTable, unknown_column
 from longsurv.data.units import check_for_two_scales, in_one_unit
@@ -57,6 +57,11 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
 def _wide_part(spec: DataSpec) -> Hashable:
     """Returns what of a sample bears on its times. In a wide table, the first visit is that of the marker's columns."""
     return spec.wide, spec.wide_times
+
+
+def _times_own_test(spec: DataSpec) -> bool:
+    """Returns whether a dump's times need be read only for the marker's rows. A first visit may be for any test."""
+    return spec.test is not None and spec.origin != FIRST_VISIT
 
 
 def _layout(spec: DataSpec) -> Hashable:
@@ -144,10 +149,16 @@ class Dataset:
 
     def _clock(self, spec: DataSpec, with_exit: bool, audit: Audit | None = None) -> Clock:
         """The outcome's columns belong to it, because they may settle the order of day and month in the others."""
-        visit_times, others = [wave.time for wave in self._waves(spec)], spec.time_columns if with_exit else ()
-        dated = tuple(name for name in others if self._holds_dates(name))
-        key = "clock", _wide_part(spec), dated
-        return self._once(key, lambda: Clock(self.linked, visit_times, dated, spec, self._noted), audit)
+        parts, others = self._waves(spec), spec.time_columns if with_exit else ()
+        dated, is_partial = tuple(name for name in others if self._holds_dates(name)), _times_own_test(spec)
+
+        def read() -> Clock:
+            times, person = [wave.time for wave in parts], self.linked.visits.person
+            if is_partial and not isinstance(rows := parts[0].positions, slice):
+                times, person = [times[0].take(rows)], person[rows]
+            return Clock(self.linked, times, person, dated, spec, self._noted)
+
+        return self._once(("clock", _wide_part(spec), dated, is_partial and spec.test), read, audit)
 
     def _holds_dates(self, name: str) -> bool:
         return self._once(("dates", name), lambda: self.linked.has(name) and holds_dates(self.linked.find(name, "")[1]))
@@ -158,6 +169,8 @@ class Dataset:
     def visit_times(self, spec: DataSpec, with_exit: bool, audit: Audit) -> Floats:
         """Returns the time of each of the `measurements`, in years from the person's time zero."""
         times = self._clock(spec, with_exit, audit).visits
+        if _times_own_test(spec):
+            return times[0]
         return _joined([when[wave.positions] for wave, when in zip(self._waves(spec), times, strict=True)])
 
     def entries(self, spec: DataSpec, with_exit: bool, audit: Audit | None = None) -> Floats:

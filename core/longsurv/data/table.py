@@ -43,6 +43,13 @@ def runs(text: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     return _whole(text.filter(new)), np.diff(np.flatnonzero(new), append=len(text))
 
 
+def _encoded(text: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Returns each cell's place among the distinct texts, in 32 bits, and those texts."""
+    encoded = text.dictionary_encode()
+    chunks = getattr(encoded, "chunks", [encoded])
+    return np.concatenate([chunk.indices.to_numpy() for chunk in chunks]), chunks[-1].dictionary
+
+
 def number_text(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 1e18 else f"{number:.15g}"
 
@@ -62,7 +69,15 @@ class Column:
     def take(self, positions: Ints) -> "Column":
         low, high = (positions.min(), positions.max() + 1) if len(positions) else (0, 0)
         # Arrow joins all of a column's chunks before it takes anything, so it is given as few as possible.
-        text = None if self.text is None else self.text[low:high].take(positions - low)
+        # It filters without joining them, which serves for many positions that are in order.
+        if self.text is None:
+            text = None
+        elif len(positions) > _FEW and (positions[1:] > positions[:-1]).all():
+            wanted = np.zeros(len(self.rows), bool)
+            wanted[positions] = True
+            text = self.text.filter(wanted)
+        else:
+            text = self.text[low:high].take(positions - low)
         typed = None if self.typed is None else self.typed[positions]
         return replace(self, rows=self.rows[positions], text=text, typed=typed)
 
@@ -90,13 +105,15 @@ class Column:
         if self.text is None or not len(self.rows):
             codes, texts = np.zeros(len(self.rows), np.int64), pa.array([""], pa.large_string())
         else:
-            texts, lengths = runs(self.text)
-            places = np.arange(len(texts))
-            if pooled or 2 * len(texts) > len(self.rows) > _FEW:
-                encoded = texts.dictionary_encode()
-                places, texts = encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
-            codes = places.repeat(lengths)
-            texts = pc.utf8_trim(pc.utf8_trim_whitespace(texts), "".join(map(chr, _INVISIBLE)))
+            if len(self.rows) > _FEW and 2 * len(runs(self.text[:_FEW])[0]) > _FEW:
+                codes, texts = _encoded(self.text)
+            else:
+                texts, lengths = runs(self.text)
+                places: Ints = np.arange(len(texts), dtype=np.int32)
+                if pooled or 2 * len(texts) > len(self.rows) > _FEW:
+                    places, texts = _encoded(texts)
+                codes = places.repeat(lengths)
+            texts = pc.utf8_trim(pc.utf8_trim_whitespace(texts), "".join(map(chr, _INVISIBLE))).cast(pa.large_string())
         if self.typed is not None:
             known = ~np.isnan(self.typed)
             encoded = pa.array(self.typed[known]).dictionary_encode()

@@ -1,6 +1,7 @@
 """Covariates: their baseline values and histories, after the user's grouping, merging and filtering."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress, pairwise
 
 import numpy as np
@@ -50,8 +51,17 @@ def time_order(person: Ints, time: Floats) -> Ints:
 class Variables:
     def __init__(self, linked: Linked, clock: Clock, start: Floats, spec: DataSpec, audit: Audit) -> None:
         self._linked, self._clock, self._spec, self._audit, self._start = linked, clock, spec, audit, start
-        self._visit_time = np.zeros(len(linked.visits.person)) if spec.wide else clock.visits[0]
         self._orders: dict[tuple[int, bool], tuple[Ints, Floats, Floats]] = {}
+
+    @cached_property
+    def _visit_time(self) -> Floats:
+        """The time of every row of the visits table. In a dump, the clock may have only the marker's."""
+        visits = self._linked.visits
+        if self._spec.wide:
+            return np.zeros(len(visits.person))
+        if len(self._clock.visits[0]) == len(visits.person):
+            return self._clock.visits[0]
+        return self._clock.read(visits, visits.table.column(self._spec.time or "", "time"))
 
     def _locate(self, key: str, option: str) -> tuple[Part, Column, Ints | None]:
         visits = self._linked.visits

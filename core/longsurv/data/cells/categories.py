@@ -88,7 +88,9 @@ def categories(
     absent = set(map(key_of, (*MISSING_CATEGORIES, *missing))) - set(map(key_of, not_missing))
     keys = [key_of(text) for text in texts]
     usage: dict[_Key, Counter[str]] = defaultdict(Counter)
-    for key, text, count in zip(keys, texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True):
+    # NumPy would first copy all the codes to 64 bits.
+    counts = sum(np.bincount(block, minlength=len(texts)) for block in np.array_split(codes, len(codes) // 2**18 + 1))
+    for key, text, count in zip(keys, texts, np.asarray(counts).tolist(), strict=True):
         if count and key not in absent:
             usage[key][text] += count
     spellings = {key: position for position, key in enumerate(sorted(usage))}
@@ -102,7 +104,7 @@ def categories(
         if column.value_labels
         else levels
     )
-    recoded = np.array([spellings.get(key, -1) for key in keys])[codes]
+    recoded: Ints = np.array([spellings.get(key, -1) for key in keys], np.int32)[codes]
     by_label = {key_of(level): position for position, level in enumerate(levels)}
     return Categories(column.name, recoded, tuple(levels), by_label | spellings, tuple(commonest))
 

@@ -59,13 +59,13 @@ def numbered(tables: Sequence[pa.DictionaryArray]) -> tuple[pa.Array, list[Ints]
     places = np.full(sum(map(len, used)), -1)
     places[np.flatnonzero(np.concatenate(used))[order]] = np.arange(len(people)).repeat(repeats)
     parts = np.split(places, np.cumsum([len(flags) for flags in used]))
-    return people, [part.take(own) for part, own in zip(parts, codes, strict=False)]
+    return people, [part[own] for part, own in zip(parts, codes, strict=False)]
 
 
 def places_among(people: pa.Array, ids: pa.DictionaryArray) -> Ints:
     """Returns each row's place among people who are already numbered, or -1."""
     places = np.append(np.asarray(pc.index_in(ids.dictionary, people).fill_null(-1)), -1).astype(np.int64)
-    return places.take(np.asarray(ids.indices.fill_null(-1) if ids.null_count else ids.indices))
+    return np.asarray(places[np.asarray(ids.indices.fill_null(-1) if ids.null_count else ids.indices)])
 
 
 def shown(people: pa.Array) -> pa.Array:

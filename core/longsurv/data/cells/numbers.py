@@ -78,6 +78,7 @@ def readings(texts: pa.Array, codes: tuple[str, ...] = ()) -> Readings:
 def _cast(text: pa.Array, mark: bytes | None) -> Floats | None:
     """If every cell is blank or a plain number with this decimal mark; with none, a whole number."""
     # The cells' bytes are searched and changed as one block, which is many times quicker than cell by cell.
+    text = text.cast(pa.large_string())
     _, offsets, data = text.buffers()
     start, stop = np.frombuffer(offsets, np.int64)[[text.offset, text.offset + len(text)]]
     if mark != b"." and stop > start:
@@ -105,7 +106,9 @@ class NumberReader:
     def _table_marks(self) -> set[str]:
         if self._marks is None:
             heads = [column.text[:_SAMPLE] for column in self._table.columns.values() if column.text is not None]
-            cells = pa.chunked_array([chunk for head in heads for chunk in getattr(head, "chunks", [head])])
+            cells = pa.chunked_array(
+                [chunk.cast(pa.large_string()) for head in heads for chunk in getattr(head, "chunks", [head])]
+            )
             self._marks = readings(pc.utf8_trim_whitespace(pc.unique(cells))).marks
         return self._marks
 

@@ -65,6 +65,8 @@ def _cut(
         return "skip"
 
     names = [str(place) for place in range(width)]
+    # Short cells take less memory than their 64-bit offsets would.
+    kind = pa.string() if len(content) < 2**31 else pa.large_string()
     try:
         return pyarrow.csv.read_csv(
             pa.py_buffer(content),
@@ -75,7 +77,7 @@ def _cut(
                 ignore_empty_lines=False,
                 invalid_row_handler=keep if in_order else None,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, kind), check_utf8=False),
         ), ragged
     except pa.ArrowInvalid:
         if not in_order:
@@ -100,7 +102,7 @@ def read(name: str, content: bytes, spec: FileSpec, head_only: bool = False) -> 
     rows, names = np.arange(1, len(even) + len(ragged) + 1), even.column_names
     if ragged:
         padded = zip(*((cells + [""] * width)[:width] for cells in ragged.values()), strict=True)
-        uneven = pa.table([pa.array(cells, pa.large_string()) for cells in padded], names=names)
+        uneven = pa.table([pa.array(cells, even.column(0).type) for cells in padded], names=names)
         numbers = np.fromiter(ragged, np.int64)
         order = np.concatenate([np.delete(rows, numbers - 1), numbers]).argsort(kind="stable")
         even = pa.concat_tables([even, uneven]).take(order)

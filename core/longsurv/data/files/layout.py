@@ -107,15 +107,14 @@ def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Raw
     for column in grid[1:]:
         unused = np.flatnonzero(~used)
         used[unused] = ~column.take(unused).blank()
-    if header_row is not None:
-        if header_row > len(rows) or not used[header_row - 1]:
-            raise InputError(f"Row {header_row} of {name} is empty, so it cannot be the header.", "header_row")
-        filled = np.flatnonzero(used[header_row - 1 :]) + header_row - 1
-    else:
-        filled = np.flatnonzero(used)
-    head = _cells(grid, filled[:HEAD_ROWS])
+    if header_row is not None and (header_row > len(rows) or not used[header_row - 1]):
+        raise InputError(f"Row {header_row} of {name} is empty, so it cannot be the header.", "header_row")
+    # These are row numbers, from 1. They are mostly views of `rows`, since fresh memory is slow to get.
+    first = (header_row or 1) - 1
+    filled = rows[first:] if used[first:].all() else rows[first:][used[first:]]
+    head = _cells(grid, filled[:HEAD_ROWS] - 1)
     if head and not header_row and _is_data(head[0]) and _filled(head[0]) == max(map(_filled, head)):
-        return _without_header(name, grid, filled)
+        return _without_header(name, grid, filled - 1)
     if len(filled) < 2:
         raise InputError(f"{name} holds no table: it needs a row of column names with rows of data below it.")
 
@@ -124,25 +123,25 @@ def find_table(name: str, grid: Sequence[Column], header_row: int | None) -> Raw
     has_units = _is_units_row(head[at + 1], head[at + 2 : at + 22])
     units = head[at + 1] if has_units else [""] * len(grid)
     body = body[int(has_units) :]
-    tail = np.arange(max(body[0], len(rows) - 50), len(rows))
+    tail = np.arange(max(body[0] - 1, len(rows) - 50), len(rows))
     if footer := _notes_at_foot(_cells(grid, tail), _filled(header)):
-        body = body[body < tail[-footer]]
+        body = body[body <= tail[-footer]]
     if len(repeats := _repeated_headers(grid, header)) > 1:
-        body = body[~np.isin(body, repeats)]
+        body = body[~np.isin(body, repeats + 1)]
 
     if not len(body):
-        raise InputError(f"{name} has column names in row {filled[at] + 1} and no data below them.", "header_row")
+        raise InputError(f"{name} has column names in row {filled[at]} and no data below them.", "header_row")
     unbroken = body[-1] - body[0] + 1 == len(body)
     columns = {}
     for column, title, cell, unit in zip(grid, _names(header), header, units, strict=True):
-        part = column.between(body[0], body[-1] + 1) if unbroken else column.take(body)
+        part = column.between(body[0] - 1, body[-1]) if unbroken else column.take(body - 1)
         if cell or not part.blank().all():
             columns[title] = replace(part, name=title, unit=unit.strip("()[]"))
-    used[body] = used[filled[at]] = False
+    used[slice(body[0] - 1, body[-1]) if unbroken else body - 1] = used[filled[at] - 1] = False
     around = data_issue(
         f"Rows around the table in {name}",
         rows[used],
         "Read as titles, units, notes or totals, and not as data.",
         "header_row",
     )
-    return RawTable(name, columns, rows[body], int(rows[filled[at]]), around)
+    return RawTable(name, columns, body, int(filled[at]), around)
