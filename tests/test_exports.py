@@ -12,6 +12,7 @@ import xlsxwriter
 import exports
 from exports import CLEAN, DATED, STATUS, answers_to, as_csv, assert_is_clean, clean, read
 from longsurv import api
+from longsurv.data import wide
 from longsurv.data.source import Source
 from longsurv.data.spec import FileSpec
 from support import card
@@ -174,11 +175,11 @@ def test_values_that_were_carried_forward_are_not_visits():
 )
 def test_wide_columns_pair_with_their_dates_and_readings_are_averaged(date, first, second):
     data = clean().eval("low = sbp - 2").eval("high = sbp + 2")
-    wide = as_wide(data, visit=date, low=first, high=second)
-    wide = wide[["id", *np.random.default_rng(0).permutation(wide.columns[1:])]]
+    table = as_wide(data, visit=date, low=first, high=second)
+    table = table[["id", *np.random.default_rng(0).permutation(table.columns[1:])]]
     options = {"wide": first.partition("{")[0] + "*", "wide_times": date.format("*"), "origin": date.format(0)}
-    assert_is_clean(read(wide, id="id", **STATUS, **options))
-    found = api.suggest(api.previews([as_csv(wide.rename(columns={"id": "eid"}))], FileSpec()))
+    assert_is_clean(read(table, id="id", **STATUS, **options))
+    found = api.suggest(api.previews([as_csv(table.rename(columns={"id": "eid"}))], FileSpec()))
     assert (len(found["wide"]), len(found["wide_times"])) == (10, 5)
 
 
@@ -280,3 +281,44 @@ def test_standard_exports_are_recognised(names, roles):
     data = exports.visits().assign(test="SYSBP", row=range(len(clean()))).rename(columns=names)
     found = api.suggest(api.previews([as_csv(data)], FileSpec()))
     assert (*found["id"], found["time"], found["marker"]) == roles
+
+
+@pytest.mark.parametrize(
+    ("names", "times"),
+    [
+        ("sbp_m6_1 sbp_m6_2 sbp_y1_1 sbp_y2_1", "6 m,6 m,1 y,2 y"),
+        ("sbp_0_1 sbp_0_2 sbp_0_3 sbp_12_1", "0,0,0,12"),
+        ("sbp_1_0 sbp_2_6 sbp_3_12", "0,6,12"),
+        ("sbp1_v1 sbp2_v1 sbp3_v1 sbp1_v2", "1,1,1,2"),
+        ("HbA1c_baseline HbA1c_6mo HbA1c_12mo", "baseline,6 mo,12 mo"),
+        ("sbp_w0 sbp_w3 sbp_w5", "0,3,5"),
+    ],
+)
+def test_the_visit_in_a_name_is_told_from_the_reading(names, times):
+    assert wide.times_in_names(names.split(), "months")[0] == times.split(",")
+
+
+def test_a_covariate_with_its_own_units():
+    data = clean().assign(w=70.0, w_unit="kg")
+    data.loc[data.id > 60, ["w", "w_unit"]] = 140.0, "lb"
+    assert ("convert", "w=lb*0.45359237") in answers_to(data, **CLEAN, adjust="w")
+    assert set(read(data, **CLEAN, adjust="w", convert={"w": "lb*0.5"}).covariates["w"].baseline) == {70}
+
+
+def test_a_dose_that_stays_the_same_is_not_asked_about():
+    data = clean().assign(sbp=lambda own: np.where(own.id > 30, own.id % 8 * 50.0, own.id + 0.5))
+    assert_is_clean(read(data, **CLEAN, accept="units"), data)
+
+
+@pytest.mark.parametrize("form", ["{what}_{visit}", "{visit}_{what}"])
+def test_the_wizard_finds_every_reading_of_every_visit(form):
+    data = clean().eval("low = sbp - 2").eval("high = sbp + 2")
+    names = {
+        column: form.format(what=what, visit="fu{}")
+        for column, what in (("visit", "date"), ("low", "sbp1"), ("high", "sbp2"))
+    }
+    table = as_wide(data, **names).rename(columns=lambda name: name.replace("fu0", "baseline"))
+    table[form.format(what="date", visit="stroke")] = table.exit.where(table.status == 1)
+    found = api.suggest(api.previews([as_csv(table)], FileSpec()))
+    times = form.format(what="date", visit="*")
+    assert_is_clean(read(table, id="id", **STATUS, wide=found["wide"], wide_times=times, origin=found["origin"]))

@@ -118,3 +118,49 @@ def test_a_status_can_be_chosen_by_a_pattern():
 def test_diagnoses_are_not_taken_for_a_subjects_table():
     options = CLEAN | {"event": "code", "event_value": "I63.9", "followup": "days", "disagreeing": "first-event"}
     assert answers_to(exports.visits(), exports.diagnoses(), **options) == [("accept", "diagnoses")]
+
+
+def test_an_event_on_the_day_or_in_the_month_of_the_end_counts():
+    data = exports.with_event_dates().assign(last=exports.clean().exit)
+    by_hour = data.assign(
+        stroke_date=data.stroke_date + pd.Timedelta(hours=14), start=data.start + pd.Timedelta(hours=9)
+    )
+    by_month = data.assign(stroke_date=data.stroke_date.dt.strftime("%Y-%m"))
+    for variant in (by_hour, by_month):
+        assert read(variant, **FROM_DATES).event.sum() == (exports.people().status == 1).sum()
+
+
+def test_diagnoses_share_the_unit_of_the_exit():
+    tables = exports.visits().eval("day = day / 7"), exports.followed_on()
+    options = FROM_CODES | {"diagnoses": exports.diagnoses(), "time_unit": "weeks", "followup_unit": "days"}
+    assert_is_clean(read(*tables, **options))
+
+
+def test_an_event_date_never_lengthens_follow_up():
+    data = exports.clean().assign(when=lambda own: own.fu + 100 * (own.id < 20))
+    expected = data.assign(status=data.status.where(data.id >= 20, 0))
+    assert_is_clean(read(data, **CLEAN, event_time="when"), expected)
+
+
+def test_dates_that_would_leave_only_cases_are_asked_about():
+    data = exports.with_event_dates()
+    options = DATED | {"event_time": "stroke_date", "followup": "death_date"}
+    assert answers_to(data, **options) == [("accept", "exclusion:no-exit-time")]
+    assert answers_to(data.fillna({"stroke_date": data["last"]}), **FROM_DATES) == [("accept", "event-time")]
+
+
+@pytest.mark.parametrize(("code", "missing"), [("0000-00-00", ()), ("not applicable", "not applicable")])
+def test_a_column_that_mostly_says_that_there_is_no_date(code, missing):
+    assert_is_clean(
+        read(as_csv(exports.with_event_dates(), na_rep=code), **FROM_DATES, missing=missing), statuses=(1, 2)
+    )
+
+
+def test_no_diagnosis_is_lost_by_the_way_it_is_written():
+    tables, coded = (exports.visits(), exports.followed_on()), exports.diagnoses()
+    assert_is_clean(read(*tables, diagnoses=coded.assign(code="I10; " + coded.code), **FROM_CODES))
+    ninth = coded.replace({"code": {"I63.9": "434.91", "I61.0": "431"}})
+    assert_is_clean(read(*tables, diagnoses=ninth, **FROM_CODES | {"event_value": "430-438"}))
+    assert ("event_value", "I63*") in answers_to(*tables, diagnoses=coded, **FROM_CODES | {"event_value": "I63"})
+    padded = coded.assign(id=coded.id.map("{:02}".format))
+    assert answers_to(*tables, diagnoses=padded, **FROM_CODES) == [("accept", "exclusion:diagnoses-ids")]

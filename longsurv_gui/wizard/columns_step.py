@@ -152,7 +152,7 @@ class ColumnsStep(PreviewStep):
         self.show_previews(
             of_visits | {name: role for name, role in outcome.items() if name not in elsewhere},
             self._roles("subjects_id" if answers.get("subjects_id") else "id") | elsewhere,
-            self._roles(*_OF_DIAGNOSES),
+            self._roles(*(() if answers.get("diagnoses_id") else ("id",)), *_OF_DIAGNOSES),
         )
 
     def _roles(self, *options: str) -> dict[str, str]:

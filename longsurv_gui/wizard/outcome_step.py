@@ -129,7 +129,8 @@ class OutcomeStep(Step):
             "event_value": searched,
             "competing_value": searched and not answers.get("competing_event"),
             "history": diagnoses,
-            "endpoint": answers.get("endpoint") or (self.draft.glance and self.draft.glance.subjects),
+            "endpoint": answers.get("endpoint")
+            or (source == "status" and self.draft.glance and self.draft.glance.subjects),
         }
         self.codes.show_only(name for name, is_wanted in shown.items() if is_wanted)
         self.codes.put(answers | {"history": [codes[0] for codes in (answers.get("history") or {}).values()]})

@@ -10,6 +10,7 @@ from longsurv.support.errors import InputError
 
 _IMPUTED = ("LOCF", "WOCF", "BOCF")
 _SAMPLE = 50_000
+_FEW_VALUES = 10
 
 
 def marked_as_carried(table: RawTable) -> Flags:
@@ -35,6 +36,7 @@ def _share_in_excess(person: Ints, value: Floats) -> float:
     is_piled = np.isin(value[1:], [distinct[0], distinct[-1], distinct[counts.argmax()]])
     steps = np.diff(value)[(person[1:] == person[:-1]) & ~is_piled]
     same, changes = int((steps == 0).sum()), np.unique(abs(steps[steps != 0]).astype(np.float32), return_counts=True)[1]
+    # By chance, no change is about half as common as the commonest change, which can be up or down.
     return same / len(steps) if same >= max(20, len(steps) / 8, 2.5 * changes.max(initial=0)) else 0
 
 
@@ -49,6 +51,10 @@ def carried_forward(person: Ints, time: Floats, value: Floats) -> Flags:
 
 
 def check_repeats(person: Ints, value: Floats, spec: DataSpec) -> None:
+    """A dose, which is one of a few values, truly stays as it is. Start-stop rows are suspect whatever they hold."""
+    counts = np.sort(np.unique(value[:_SAMPLE], return_counts=True)[1])
+    if not spec.start_stop and counts[-_FEW_VALUES:].sum() > counts.sum() / 2:
+        return
     if share := _share_in_excess(person, value):
         raise InputError(
             f"“{spec.marker_name}” repeats the value before it at {share:.0%} of visits, far more often than by "

@@ -15,6 +15,9 @@ from longsurv.kernels.visits import extremes
 from longsurv.support.arrays import Floats, Ints
 from longsurv.support.errors import InputError
 
+_SAMPLE = 100_000
+_HALF_A_MONTH, _UNDER_A_DAY = 16.5, 0.999
+
 
 class Clock:
     """Numbers count from time zero if that is a date. A numeric time zero is subtracted from them."""
@@ -35,8 +38,10 @@ class Clock:
         self._linked, self._spec, self._audit = linked, spec, audit
         origin = linked.find(spec.origin, "origin") if spec.origin and spec.origin != FIRST_VISIT else None
         related = [*visit_times, *(linked.find(name, "followup")[1] for name in others if linked.has(name))]
-        dated = [column for column in (*related, *(origin[1:] if origin else ())) if holds_dates(column)]
-        self._dates, self._has_dates, self._by_month = DateReader(dated, spec, audit), bool(dated), False
+        dated = [column for column in (*related, *(origin[1:] if origin else ())) if holds_dates(column, spec.missing)]
+        self._dates, self._has_dates = DateReader(dated, spec, audit), bool(dated)
+        self.leeway: dict[str, float] = {}
+        """For each column of dates that has been read, by how many years its times may be too early or too late."""
         visits = [self._raw(linked.visits, column, spec.time_unit) for column in visit_times]
         self._zero: Floats = np.zeros(len(linked))
         self._zero_is_date = False
@@ -54,9 +59,10 @@ class Clock:
 
     def _raw(self, part: Part, column: Column, unit: str | None) -> tuple[Floats, bool]:
         """Returns day numbers and True, or years and False."""
-        if holds_dates(column):
+        if holds_dates(column, self._spec.missing):
             days, by_month = self._dates.read(column)
-            self._by_month |= by_month
+            has_hours = bool(np.nansum(days[:_SAMPLE] % 1))
+            self.leeway[column.name] = (_HALF_A_MONTH if by_month else 0 if has_hours else _UNDER_A_DAY) / 365.25
             title, rule = f"Dates of “{column.name}” that have no day", "Each counts as the middle of its month."
             self._audit.issues += data_issue(title, column.rows[:0], rule, count=int(by_month))
             return days, True
@@ -93,7 +99,7 @@ class Clock:
         whole_days = (self._spec.origin == FIRST_VISIT and self._spec.time_unit != "hours") or not np.nansum(
             self._zero % 1
         )
-        if whole_days and not self._by_month:
+        if whole_days and not self._dates.has_months:
             return in_years(np.floor(values) - np.floor(self._zero)[person], "days")
         return in_years(values - self._zero[person], "days")
 
@@ -110,7 +116,7 @@ class Clock:
             raise InputError(f"“{text}” could have the day or the month first. Write it as year-month-day.", option)
         if not possible:
             return None
-        people = np.arange(len(self._linked))
+        people, self.leeway[text] = np.arange(len(self._linked)), _UNDER_A_DAY / 365.25
         return self._from_zero(text, people, np.full(len(people), possible.pop()), is_date=True)
 
     def entries(self, name: str | None) -> Floats:

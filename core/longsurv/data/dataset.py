@@ -65,8 +65,8 @@ def _times_own_test(spec: DataSpec) -> bool:
 
 
 def _layout(spec: DataSpec) -> Hashable:
-    """Returns what of a sample bears on how covariates are read: the baseline's time, and where their values lie."""
-    return spec.entry, _wide_part(spec), spec.marker if spec.test_column else None
+    """Returns what of a sample bears on how covariates are read: the baseline's time, and which rows are visits."""
+    return spec.entry, _wide_part(spec), spec.marker
 
 
 class Dataset:

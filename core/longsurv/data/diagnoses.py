@@ -1,5 +1,6 @@
 """A table of dated diagnoses, which gives outcomes and covariates."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.categories import categories
 from longsurv.data.clock import Clock
 from longsurv.data.cohort import Covariate, Name, Series
+from longsurv.data.doubts import ask
 from longsurv.data.linked import Linked, Part
 from longsurv.data.spec import ImportSpec
 from longsurv.data.table import RawTable
@@ -15,6 +17,7 @@ from longsurv.kernels.visits import extremes
 from longsurv.support.arrays import Flags, Floats
 from longsurv.support.errors import InputError
 from longsurv.support.numbers import NEAR_TIE
+from longsurv.support.patterns import fits_pattern
 
 _MOST_NAMED = 8
 
@@ -28,14 +31,23 @@ class Diagnoses:
         if spec.diagnosis_time is None:
             raise InputError("Say which column holds the time of each diagnosis.", "diagnosis_time")
         self._part, self._people, self._audit = linked.diagnoses, len(linked), audit
-        self._time = self._part.table.column(spec.diagnosis_time, "diagnosis_time")
+        self.time = self._part.table.column(spec.diagnosis_time, "diagnosis_time")
         self._codes = categories(self._part.table.column(spec.diagnosis_code, "diagnosis_code"), are_codes=True)
+        parts = {level: re.split(r"\s*[;,|]\s*", text) for level, text in enumerate(self._codes.in_file)}
+        self._spec, self._lists = spec, {level: own for level, own in parts.items() if len(own) > 1}
+
+    def _matching(self, code: str) -> list[int]:
+        """A cell may list several codes, such as I10;I21.0."""
+        lists = (
+            level for level, own in self._lists.items() if any(fits_pattern(part, code) or part == code for part in own)
+        )
+        return sorted({*self._codes.matching(code), *lists})
 
     def _levels(self, codes: Sequence[str], option: str) -> list[int]:
         """A published list often has codes that nobody here was given, so only a list with no match is refused."""
-        matches = {code: self._codes.matching(code) for code in codes}
+        matches = {code: self._matching(code) for code in codes}
         levels = sorted({level for own in matches.values() for level in own})
-        if not levels:
+        if not (levels or any(self._matching(f"{code}*") for code in codes if re.search(r"\d", code))):
             self._codes.require(codes[0] if codes else "", option)
         absent, nothing = [code for code, own in matches.items() if not own], np.empty(0, np.int64)
         rule = f"Nobody has {', '.join(absent[:_MOST_NAMED])}. Check the spelling; I21* takes all that begin with I21."
@@ -44,6 +56,13 @@ class Diagnoses:
             named = ", ".join(self._codes.levels[level] for level in levels[:_MOST_NAMED])
             rule = f"They are {named}{', …' * (len(levels) > _MOST_NAMED)}."
             self._audit.issues += data_issue(f"Codes that match {', '.join(codes)}", nothing, rule, count=len(levels))
+        exact = [code for code in codes if "*" not in code and re.search(r"\d", code)]
+        for code in exact:
+            if narrower := sorted(set(self._matching(f"{code}*")) - set(levels)):
+                named = ", ".join(self._codes.levels[level] for level in narrower[:_MOST_NAMED])
+                text = f"The codes {named} begin with {code}, and would not count. Write {code}* to take them too."
+                answers = {} if option == "history" else {(option, f"{code}*"): "They count"}
+                ask(f"codes:{code}", text, self._spec, self._audit, option if not answers else None, answers)
         return levels
 
     def first(self, codes: Sequence[str], option: str, clock: Clock) -> tuple[Floats, Flags]:
@@ -51,9 +70,9 @@ class Diagnoses:
         is_chosen = np.zeros(len(self._codes.levels) + 1, bool)
         is_chosen[self._levels(codes, option)] = True
         positions = np.flatnonzero(is_chosen[self._codes.codes])
-        column, person = self._time.take(positions), self._part.person[positions]
+        column, person = self.time.take(positions), self._part.person[positions]
         rows = RawTable(self._part.table.name, {}, column.rows)
-        time = clock.read(Part(rows, person, self._part.numbers), column)
+        time = clock.read(Part(rows, person, self._part.numbers), column, is_exit=True)
         undated = np.bincount(person[np.isnan(time)], minlength=self._people) > 0
         rule = "Unless they had such a code by the start of follow-up, these people are left out."
         title = f"Diagnoses of {', '.join(codes)} without a time"

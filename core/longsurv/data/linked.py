@@ -10,6 +10,7 @@ from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells import ids
 from longsurv.data.cells.numbers import NumberReader
 from longsurv.data.conditions import rows_meeting
+from longsurv.data.doubts import ask
 from longsurv.data.source import by_role
 from longsurv.data.spec import ImportSpec
 from longsurv.data.table import Column, RawTable, unknown_column
@@ -64,6 +65,12 @@ class Linked:
             raise InputError(f"Column “{spec.id[0]}” is empty. Choose the column that identifies a person.", "id")
         if has_diagnoses:
             places.append(ids.places_among(people, labels[-1]))
+            if stranger := ids.differing_in_zeros(people, labels[-1]):
+                text = (
+                    f"IDs of {tables[-1].name} such as “{stranger}” differ from the cohort’s only in leading zeros, "
+                    "so their diagnoses would be left out. Write the IDs alike in both files."
+                )
+                ask("exclusion:diagnoses-ids", text, spec, audit)
         self.ids = (ids.shown(people) if len(spec.id) > 1 else people).to_numpy(zero_copy_only=False)
         self.parts: list[Part] = []
         """The visits and any subjects."""

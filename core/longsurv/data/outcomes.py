@@ -92,24 +92,74 @@ class OutcomeReader:
         title, rule = "People with an event date whose status is not the event", "The status counts."
         count = int((~np.isnan(time) & ~had_it).sum())
         self._audit.issues += data_issue(title, np.empty(0, np.int64), rule, count=count, warn=True)
-        return replace(outcomes, exit=np.where(had_it, time, outcomes.exit))
+        time = self._up_to(outcomes.exit, time, spec.event_time, [spec.followup])
+        late = had_it & (time > outcomes.exit + NEAR_TIE)
+        self._check_late_events(late, had_it)
+        exit = np.where(had_it & ~late, time, outcomes.exit)
+        return replace(outcomes, exit=exit, status=np.where(late, CENSORED, outcomes.status))
+
+    def _up_to(self, end: Floats, time: Floats, columns: Sequence[str], ends: Sequence[str]) -> Floats:
+        """Returns the times, with the end in place of any on its day or in its month, where no more is known."""
+        of_ends, of_times = (max(self._clock.leeway.get(name, 0) for name in ("", *own)) for own in (ends, columns))
+        # The unknown hour of an event can only put it later, and the unknown day either way.
+        leeway = max(of_ends, of_times if of_times > 1 / 365.25 else 0)
+        return np.where((time > end) & (time - end < leeway), end, time)
+
+    def _check_late_events(self, late: Flags, had_it: Flags) -> None:
+        if late.sum() >= 10 and late.sum() > 0.9 * had_it.sum():
+            text = (
+                f"{late.sum():,} of {had_it.sum():,} events come after follow-up has ended. Check the ends and units."
+            )
+            ask("exclusion:late-events", text, self._spec, self._audit, "followup_unit")
+        self._note_late("Events after follow-up had ended", late)
+
+    def _ends(self, has_ended: Flags) -> Floats:
+        """An end is often left blank for those whose follow-up had ended in an event. Others need it."""
+        spec = self._spec
+        own, others = self._time(spec.followup, "followup"), self._earliest(spec.end, "end")
+        rule = (
+            "Those with an event are kept. The others are followed to another end if they have one, and are otherwise "
+            "left out. Either can bias the risks, so give everyone’s last contact if you can."
+        )
+        title, count = f"People with no event and no “{spec.followup}”", int((np.isnan(own) & ~has_ended).sum())
+        self._audit.issues += data_issue(title, np.empty(0, np.int64), rule, count=count, warn=True)
+        end = np.asarray(np.fmin(own, others))
+        if (lacking := int((np.isnan(end) & ~has_ended).sum())) >= 10 and lacking > (~has_ended).sum() / 4:
+            text = (
+                f"{lacking:,} of the {(~has_ended).sum():,} people without an event have no “{spec.followup}”, and "
+                "would be left out while all with an event are kept. Give another end, such as the study’s last day."
+            )
+            ask("exclusion:no-exit-time", text, spec, self._audit, "end")
+        return end
 
     def _by_times(self) -> Outcomes:
         spec, people = self._spec, len(self._linked)
         competing, undated = self._earliest(spec.competing_time, "competing_time"), np.zeros(people, bool)
         if spec.source == "dates":
-            event = self._earliest(spec.event_time, "event_time")
+            event, columns = self._earliest(spec.event_time, "event_time"), spec.event_time
         else:
-            event, undated = self._diagnoses().first(spec.event_value, "event_value", self._clock)
+            diagnoses = self._diagnoses()
+            (event, undated), columns = (
+                diagnoses.first(spec.event_value, "event_value", self._clock),
+                (diagnoses.time.name,),
+            )
             if spec.competing_value and not spec.competing_event:
-                coded = self._diagnoses().first(spec.competing_value, "competing_value", self._clock)[0]
-                competing = np.fmin(competing, coded)
-        end = np.fmin(self._time(spec.followup, "followup"), self._earliest(spec.end, "end"))
-        # An end is often left blank for those whose follow-up had ended in an event.
+                coded, lacks_time = diagnoses.first(spec.competing_value, "competing_value", self._clock)
+                competing, undated = np.fmin(competing, coded), undated | lacks_time
+        end, ends = self._ends(~np.isnan(np.fmin(event, competing))), (spec.followup, *spec.end)
+        competing = self._up_to(end, competing, spec.competing_time, ends)
+        event = self._up_to(np.fmin(end, competing), event, columns, (*ends, *spec.competing_time))
+        if spec.source == "dates" and people >= 20 and np.mean(~np.isnan(event)) > 0.95:
+            text = (
+                f"Nearly everyone has a value of “{columns[0]}”, and so would have the event. If it is filled for "
+                "those who had none too, give it as the exit time beside a status, or name their code "
+                "as missing."
+            )
+            ask("event-time", text, spec, self._audit, "event")
         exit = np.where(np.isnan(end), np.fmin(event, competing), end)
         outcomes = Outcomes(exit, np.full(people, float(CENSORED)), np.zeros(people, bool), spec.outcome_title)
         outcomes = _ending_earlier(_ending_earlier(outcomes, competing, COMPETING), event, EVENT)
-        self._note_late("Events after follow-up had ended", ~np.isnan(event) & (outcomes.status != EVENT))
+        self._check_late_events(~np.isnan(event) & (outcomes.status != EVENT), ~np.isnan(event))
         return replace(outcomes, exit=np.where(undated & ~(event <= NEAR_TIE), np.nan, outcomes.exit))
 
     def _note_late(self, title: str, late: Flags) -> None:
@@ -118,6 +168,7 @@ class OutcomeReader:
     def _with_competing_status(self, main: Outcomes) -> Outcomes:
         spec = self._spec
         own = {"event": spec.competing_event, "followup": spec.competing_followup or spec.followup}
+        own["blank_status"] = "censored"
         second = spec.changed(
             **own, event_value=spec.competing_value, competing_event=None, competing_followup=None, competing_value=()
         )

@@ -27,6 +27,7 @@ from longsurv.support.threads import in_threads
 Purpose = Literal["fit", "window", "predict"]
 """An exposure window does its own screening, and people who are predicted for have no outcome yet."""
 _ONE_CLOCK = "Check that the visits and the exit are in the same unit, and count from the same time."
+_ONE_START = "Check the time zero, and that the event’s time is blank for those who had none."
 _EVENT_DATE = (
     "If that column is blank when there was no event, give it as the event date, and last contact as the exit."
 )
@@ -79,7 +80,9 @@ def _drop_unusable_visits(
 def _drop_unknown_outcomes(sieve: Sieve, outcomes: Outcomes, start: Floats, spec: DataSpec) -> None:
     if spec.source != "status":
         prevalent = (outcomes.status == EVENT) & (outcomes.exit <= start + NEAR_TIE)
-        sieve.drop_people(prevalent, f"Prevalent: had the event by {'entry' if spec.entry else 'time 0'}")
+        sieve.drop_people(
+            prevalent, f"Prevalent: had the event by {'entry' if spec.entry else 'time 0'}", advice=_ONE_START
+        )
     sieve.drop_people(outcomes.disputed, "Outcome differs between rows", card=False)
     sieve.drop_people(np.isnan(outcomes.exit), "No exit time", advice=_EVENT_DATE)
     sieve.drop_people(

@@ -29,8 +29,8 @@ class Wave:
 def _times(table: RawTable, names: list[str], spec: DataSpec, audit: Audit) -> list[str]:
     """Returns each marker column's time, or the name of its column of times."""
     if not spec.wide_times:
-        times = wide.times_in_names(names)
-        if wide.are_visit_numbers(times):
+        times, may_be_counts = wide.times_in_names(names, spec.time_unit)
+        if may_be_counts:
             text = (
                 f"The names of the marker columns, {names[0]} to {names[-1]}, seem to count the visits. "
                 "Give the visits’ times, or their columns of dates, unless these numbers are the times."
@@ -42,7 +42,8 @@ def _times(table: RawTable, names: list[str], spec: DataSpec, audit: Audit) -> l
     if not is_listed and all(map(table.find, times)) and (by_name := wide.paired(names, times)):
         return by_name
     if len(times) != len(names):
-        raise InputError(f"There are {len(names)} marker columns but {len(times)} times. Give one each.", "wide_times")
+        text = f"There are {len(names)} marker columns but {len(times)} times, which do not pair by their names."
+        raise InputError(f"{text} Give one each.", "wide_times")
     return times
 
 

@@ -185,6 +185,10 @@ class OutcomeSpec(Options):
     def _ends_at_least_once(cls, values: dict[str, Any]) -> dict[str, Any]:
         if not values.get("followup") and (ends := split_names(as_text(values.get("end")))):
             return values | {"followup": ends[0], "end": ends[1:]}
+        if not values.get("followup") and not values.get("event") and values.get("event_time"):
+            raise InputError(
+                "Say when follow-up ends: give an exit time, or a date such as 2018-12-31 as another end.", "end"
+            )
         return values
 
     @model_validator(mode="after")

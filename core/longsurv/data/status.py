@@ -22,6 +22,7 @@ from longsurv.support.options import as_text
 
 _MOST_NAMED = 12
 _MOST_ENDPOINTS = 30
+_RULES = {"first-event": "Take the first event, or else the last exit", "exclude": "Leave those people out"}
 _YES = ("1", "yes", "true")
 # A column called "stroke" names its event; these do not.
 _UNTELLING = re.compile(r"stat|event|outcome|cens|delta|indicator|^.{0,2}$", re.I)
@@ -39,9 +40,9 @@ class Outcomes:
 
 
 def _nearly_match(one: str, other: str) -> bool:
-    """Returns whether two statuses differ only by punctuation or by a slip of the keyboard. Codes never do."""
+    """Returns whether two statuses differ only by punctuation or a slip of the keyboard. Codes and types never do."""
     one, other = (re.sub(r"^\W+|[\s.,;:!?*]+$", "", folded(text)) for text in (one, other))
-    if re.search(r"\d", one + other) or not one:
+    if not one or re.search(r"\d| ([a-z]|[iv]+)( |$)", f"{one} {other}"):
         return False
     is_close = min(len(one), len(other)) >= 4 and abs(len(one) - len(other)) <= 1
     shared = difflib.SequenceMatcher(None, one, other).get_matching_blocks()
@@ -136,9 +137,9 @@ def from_status(linked: Linked, clock: Clock, spec: DataSpec, audit: Audit) -> O
             raise InputError(
                 f"Column “{about.name}” differs between rows {listed}, which are all of person {linked.ids[who]}. "
                 f"Outcomes disagree for {disputed.sum():,} of {people:,} people. Correct them or choose a rule.",
-                "disagreeing",
-                {"first-event": "Take the first event, or else the last exit", "exclude": "Leave those people out"},
-                {("endpoint", condition): f"Take the rows with {condition}" for condition in endpoints},
+                "endpoint" if endpoints else "disagreeing",
+                {condition: f"Take the rows with {condition}" for condition in endpoints} or _RULES,
+                {("disagreeing", rule): words for rule, words in _RULES.items() if endpoints},
             )
         rule = "Left out." if spec.disagreeing == "exclude" else "The first event counts, or else the last exit."
         title = "People whose outcome differs between rows"

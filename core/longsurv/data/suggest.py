@@ -20,7 +20,7 @@ _NAMES = {
     "time": r"^(t|time|hours?|days?|weeks?|months?|years?)$|visit|obs|exam|date|time|year|vis|event_name|^age$",
     "followup": r"^fu|follow|exit|surv|end|last|stop|censor|with\.?time|time|days|years",
     "event": r"status|event|outcome|^d$|death|dead|died|cens|fail",
-    "origin": r"base|start|enrol|entry|index|random|origin|^t0$",
+    "origin": r"base|start|enrol|entry|index|random|origin|consent|^t0$",
     "test_column": r"test|analyte|param|assay|itemid",
     "diagnosis_code": r"icd|code|diag|dx|condition|event",
     "diagnosis_time": r"date|time|day|year|month",
@@ -167,8 +167,15 @@ def suggest(files: Previews) -> Roles:
     else:
         found = _outcome(person, [own for own in others if own not in varying and own.name not in taken]) | found
     if files.diagnoses:
-        found |= _diagnoses(files.diagnoses, [person.name]) | {"event": None, "event_time": ()}
+        deaths = tuple(own.name for own in files.columns if own.kind == "date" and _DEATH.search(own.name))
+        found |= _diagnoses(files.diagnoses, [person.name]) | {
+            "event": None,
+            "event_time": (),
+            "competing_time": deaths[:1],
+        }
     by_name = {column.name: column for column in reversed(files.columns)}
+    if isinstance(clocks := found.get("wide_times"), tuple) and clocks and by_name[clocks[0]].kind == "date":
+        found.setdefault("origin", clocks[0])
     time = next((own for own in visits.columns if own.name == found.get("time")), None)
     time_unit, followup_unit = found.get("time_unit") or _unit(time), _unit(by_name.get(str(found.get("followup"))))
     found |= {"id": (person.name,), "time_unit": time_unit}

@@ -15,6 +15,10 @@ from longsurv.support.errors import InputError
 _UNIT_COLUMN = re.compile(
     r"(.*[ _.])?(units?|uom)([ _]?(source_value|concept_id|name))?|valueuom|avalu|..(st|or)resu", re.I
 )
+# A column called unit may hold wards.
+_LIKE_A_UNIT = re.compile(
+    r"[/%°^*]|per|mol|gram|met(er|re)|hg$|^(deg)?[cf]$|^([cdfkmnpu]?[glms]|in|inch(es)?|lbs?|kpa|bpm|iu?|u)$"
+)
 _CONVERSION = re.compile(r"(?P<unit>.+)\*(?P<factor>\d*\.?\d+)(?P<offset>[-+]\d*\.?\d+)?")
 # Only those that hold whatever is measured. That from mmol/mol is the NGSP's master equation for HbA1c.
 _KNOWN = {
@@ -65,14 +69,23 @@ def check_for_two_scales(key: str, values: Floats, spec: ImportSpec, audit: Audi
 
 
 def in_one_unit(
-    key: str, values: Floats, table: RawTable, positions: Ints | slice, spec: ImportSpec, audit: Audit
+    key: str,
+    values: Floats,
+    table: RawTable,
+    positions: Ints | slice,
+    spec: ImportSpec,
+    audit: Audit,
+    own_column: bool = False,
 ) -> Flags:
-    """Converts the `values` at these positions of the table in place, and returns which have an unwanted unit."""
+    """Converts the `values` at these positions of the table in place, and returns which have an unwanted unit.
+
+    With `own_column`, only a column of units that is named after the variable counts.
+    """
     column, unwanted = _unit_column(table, key if table.find(key) else ""), np.zeros(len(values), bool)
-    if column is None:
+    if column is None or (own_column and not folded(column.name).startswith(folded(key))):
         for option in ("convert", "only_unit"):
             if key in getattr(spec, option):
-                raise InputError(f"{table.name} has no column of units, with a name such as unit.", option)
+                raise InputError(f"{table.name} has no column of units, with a name such as {key}_unit.", option)
         return unwanted
     column = column if isinstance(positions, slice) else column.take(positions)
     found = categories(column)
@@ -102,6 +115,8 @@ def in_one_unit(
     if len(present := np.flatnonzero(counts).tolist()) > 1:
         sizes = [abs(float(np.median(values[is_left & (unit == place)]))) for place in present]
         listed = ", ".join(f"{shown[place]} ({counts[place]:,} rows)" for place in present[:8])
+        if "concept" not in column.name.casefold() and not any(_LIKE_A_UNIT.search(names[place]) for place in present):
+            return unwanted
         if max(sizes) <= _SAME_SCALE * min(sizes):
             rule = f"They are {listed}. Their values are alike, and are taken as they are."
             audit.issues += data_issue(f"Units of “{key}”", column.rows[:0], rule, count=len(present), warn=True)

@@ -94,8 +94,8 @@ class Variables:
     def _quantities(self, key: str, part: Part, column: Column, positions: Ints | None) -> Floats:
         spec, audit = self._spec, self._audit
         values = read_numbers(column, key, part.numbers, spec, audit)
-        if positions is not None:
-            values[in_one_unit(key, values, part.table, positions, spec, audit)] = np.nan
+        rows = slice(None) if positions is None else positions
+        values[in_one_unit(key, values, part.table, rows, spec, audit, own_column=positions is None)] = np.nan
         values[outside_range(key, values, column.rows, spec, audit)] = np.nan
         check_codes(key, values, column.value_labels, spec, audit)
         return values
@@ -164,7 +164,7 @@ class Variables:
         history = Series.of(person, time, values, len(baseline)) if updated and timed else None
         name = name_of(key, column, self._spec)
         if not found and key not in self._spec.label and kind_of(column.sample(100)) == "date":
-            name = replace(name, label="Age", unit="years")
+            name = replace(name, label="Age" if BIRTH.search(key) else f"Time since {key}", unit="years")
         return Covariate(name, baseline, found.levels if found else (), 0, history), found
 
     def covariate(self, key: str, updated: bool, is_code: bool = False) -> Covariate:

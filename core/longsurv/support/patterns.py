@@ -3,11 +3,11 @@
 import re
 from fnmatch import fnmatchcase
 
-_CODE_RANGE = re.compile(r"([a-z]\d+) ?[-–] ?([a-z]\d+)")
+_CODE_RANGE = re.compile(r"([a-z]\d+|\d{3}) ?[-–] ?([a-z]\d+|\d{3})")
 
 
 def fits_pattern(text: str, pattern: str) -> bool:
-    """A pattern is such as I2* or I20-I25. Points make no difference, as ICD codes come with and without them."""
+    """A pattern is such as I2*, I20-I25 or 410-414. Points make no difference, as in ICD codes."""
     text, pattern = (own.strip().casefold().replace(".", "") for own in (text, pattern))
     if match := _CODE_RANGE.fullmatch(pattern):
         return match[1] <= text[: len(match[1])] and text[: len(match[2])] <= match[2]

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells.dates import holds_dates
@@ -104,7 +105,7 @@ def categories(
         if column.value_labels
         else levels
     )
-    recoded: Ints = np.array([spellings.get(key, -1) for key in keys], np.int32)[codes]
+    recoded: NDArray[Any] = np.array([spellings.get(key, -1) for key in keys], np.int32)[codes]
     by_label = {key_of(level): position for position, level in enumerate(levels)}
     return Categories(column.name, recoded, tuple(levels), by_label | spellings, tuple(commonest))
 
@@ -133,4 +134,4 @@ def kind_of(column: Column, missing: tuple[str, ...] = ()) -> Literal["number", 
     plain = present & ~limited & ~found.unreadable[codes]
     if plain.any() and plain.sum() >= found.unreadable[codes].sum():
         return "number"
-    return "date" if holds_dates(sample) else "category"
+    return "date" if holds_dates(sample, missing) else "category"

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longsurv.data.audit import Audit
+from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells import calendar
 from longsurv.data.cells.missing import MISSING_NUMBERS
 from longsurv.data.doubts import ask
@@ -18,6 +18,7 @@ from longsurv.support.arrays import Floats, Ints
 from longsurv.support.errors import InputError
 from longsurv.support.options import as_text
 
+_NO_DATE = {"0000-00-00", "00/00/0000", "00.00.0000", "00000000"}
 _YEAR_FIRST = "year-first"
 # The first days of programs' calendars, and the dates that registries and UK Biobank use as codes.
 _PLACEHOLDERS = [
@@ -46,7 +47,7 @@ class Dates:
         date, clock = pc.extract_regex(stamps, calendar.STAMP).flatten()
         (self.texts, self._date), (clocks, of_clock) = _distinct(date), _distinct(clock)
         self._share = np.array([calendar.share_of_day(text) for text in clocks], float)[of_clock]
-        absent = MISSING_NUMBERS | set(map(folded, missing_codes))
+        absent = MISSING_NUMBERS | _NO_DATE | set(map(folded, missing_codes))
         is_code = np.array([text in absent for text in self.texts], bool)
         self._missing = is_code[self._date] | as_mask(pc.is_in(pc.utf8_lower(stamps), pa.array(absent, stamps.type)))
         self._days = {order: self._in_order(order) for order in calendar.ORDERS}
@@ -92,7 +93,7 @@ class Dates:
         return len(lasts) > max(len(firsts), 9) and 26 <= max(lasts) <= 31 and min(lasts) <= 5
 
     @cached_property
-    def _converted(self) -> dict[int, str]:
+    def converted(self) -> dict[int, str]:
         """The dates that a spreadsheet may have swapped, as they would be if swapped back."""
         matches = {place: match for place, text in enumerate(self.texts) if (match := calendar.ISO.fullmatch(text))}
         if any(int(match["day"]) > 12 for match in matches.values()):
@@ -103,10 +104,15 @@ class Dates:
     def is_half_converted(self) -> bool:
         """A spreadsheet in another locale converts just the dates whose day could be a month, and leaves the rest."""
         rest = self._unordered.values()
-        return bool(rest) and all(max(numbers[:2]) > 12 for numbers in rest) and len(self._converted) >= 3
+        return bool(rest) and all(max(numbers[:2]) > 12 for numbers in rest) and len(self.converted) >= 3
+
+    @property
+    def looks_swapped(self) -> bool:
+        """Whether there is text beside the date cells, or too many of them to all have a low day by chance."""
+        return bool(self._unordered) or len(self.converted) > 5
 
     def swap_back(self) -> None:
-        for place, text in self._converted.items():
+        for place, text in self.converted.items():
             for days in self._days.values():
                 days[place] = calendar.day_number(text, "day-first")
 
@@ -128,8 +134,8 @@ class Dates:
         return days[self._cell]
 
 
-def holds_dates(column: Column) -> bool:
-    return Dates(column.sample(100)).are_most_dates
+def holds_dates(column: Column, missing_codes: Iterable[str] = ()) -> bool:
+    return Dates(column.sample(400), missing_codes).are_most_dates
 
 
 class DateReader:
@@ -160,12 +166,28 @@ class DateReader:
             answers = {("missing", listed): "It means that there is no date"}
             ask(f"placeholder-dates:{name}", text, self._spec, self._audit, answers=answers)
 
+    @property
+    def has_months(self) -> bool:
+        return any(dates.has_months for dates in self._related)
+
+    def _swap_back(self, dates: Dates) -> None:
+        if dates.looks_swapped:
+            dates.swap_back()
+        title = f"Date cells of “{dates.column.name}”"
+        rule = (
+            "Day and month were swapped back."
+            if dates.looks_swapped
+            else "Too few to tell; kept as they are. Check them."
+        )
+        count, no_rows = len(dates.converted), dates.column.rows[:0]
+        self._audit.issues += data_issue(title, no_rows, rule, count=count, warn=not dates.looks_swapped)
+
     def read(self, column: Column) -> tuple[Floats, bool]:
         """Returns the day numbers, and whether some dates are known only to the month."""
         known = (own for own in self._related if own.column.text is column.text and own.column.typed is column.typed)
         dates = next(known, None) or Dates(column, self._spec.missing)
         if self._spec.swapped_dates == "swap":
-            dates.swap_back()
+            self._swap_back(dates)
         elif self._spec.swapped_dates is None and dates.is_half_converted:
             raise InputError(
                 f"Column “{column.name}” has date cells where the day is 12 or less, and text for the other days. "

@@ -68,6 +68,15 @@ def places_among(people: pa.Array, ids: pa.DictionaryArray) -> Ints:
     return np.asarray(places[np.asarray(ids.indices.fill_null(-1) if ids.null_count else ids.indices)])
 
 
+def differing_in_zeros(people: pa.Array, ids: pa.DictionaryArray) -> str | None:
+    """Returns one of the `ids` that is nobody's, but would be without leading zeros."""
+    if not any(pc.any(pc.starts_with(own, "0")).as_py() for own in (people, ids.dictionary)):
+        return None
+    strangers = ids.dictionary.filter(pc.invert(pc.is_in(ids.dictionary, people)))
+    alike = strangers.filter(pc.is_in(pc.utf8_ltrim(strangers, "0"), pc.utf8_ltrim(people, "0")))
+    return next(filter(None, alike[:2].to_pylist()), None)
+
+
 def shown(people: pa.Array) -> pa.Array:
     return pc.replace_substring(people, _JOIN, " / ")
 
