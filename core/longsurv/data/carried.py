@@ -9,7 +9,7 @@ from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.errors import InputError
 
 _IMPUTED = ("LOCF", "WOCF", "BOCF")
-_SAMPLE = 50_000
+_SAMPLE = 10_000
 _FEW_VALUES = 10
 
 

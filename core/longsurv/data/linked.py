@@ -16,6 +16,7 @@ from longsurv.data.spec import ImportSpec
 from longsurv.data.table import Column, RawTable, unknown_column
 from longsurv.support.arrays import Flags, Ints
 from longsurv.support.errors import InputError
+from longsurv.support.threads import in_threads
 
 _OPTIONS = (("id", "keep_rows"), ("subjects_id", "keep_subject_rows"), ("diagnoses_id", "keep_diagnoses"))
 """Each table's option for its ID, and for the conditions on its rows."""
@@ -55,10 +56,8 @@ class Linked:
         roles = [(table, *own) for table, own in zip(by_role(tables), _OPTIONS, strict=True) if table]
         readers = [NumberReader(table, spec, audit) for table in tables]
         readers[0].start([spec.time, *expected])
-        labels = [
-            ids.read_ids([table.column(name, option) for name in getattr(spec, option) or spec.id], spec.blank_ids)
-            for table, option, _ in roles
-        ]
+        keys = [[table.column(name, option) for name in getattr(spec, option) or spec.id] for table, option, _ in roles]
+        labels = in_threads(lambda columns: ids.read_ids(columns, spec.blank_ids), keys)
         has_diagnoses = tables[-1].holds_diagnoses
         people, places = ids.numbered(labels[:-1] if has_diagnoses else labels)
         if not len(people):
