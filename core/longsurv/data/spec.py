@@ -19,7 +19,7 @@ BY_COLUMN = (
 """The options that say something of particular columns."""
 DOUBTS = (
     *("all", "exclusion", "late-start", "ages", "placeholder-dates", "codes", "units", "status"),
-    *("event-time", "visit-numbers", "no-baseline", "diagnoses"),
+    *("event-time", "visit-numbers", "no-baseline", "diagnoses", "filter"),
 )
 """The kinds of question that `accept` can settle. A colon and a name narrow one to a column or to an exclusion."""
 CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+)")

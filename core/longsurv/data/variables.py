@@ -147,11 +147,11 @@ class Variables:
         if len(starts) < len(values):
             least, greatest = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
             if option == "filter" and found and (least < greatest).mean() > 0.5:
-                raise InputError(
+                text = (
                     f"Most people have several values of “{key}” at one time, so it tells rows apart and not people. "
-                    "Choose an endpoint by it, or keep rows by it.",
-                    "keep_rows" if part is self._linked.visits else "endpoint",
+                    "Choose an endpoint by it, or keep rows by it."
                 )
+                ask("filter", text, self._spec, self._audit, "keep_rows" if part is self._linked.visits else "endpoint")
             rule = "The first in sorted order is used." if found else "The midpoint is used."
             rows = part.table.rows[order[starts[least < greatest]]]
             self._audit.issues += data_issue(f"Two values of “{key}” at one time", rows, rule, warn=True)
