@@ -7,6 +7,9 @@ from longsurv.data.cohort import DataIssue
 from longsurv.data.spec import ImportSpec
 from longsurv.support.errors import InputError
 
+FEWEST_TO_ASK = 10
+"""With fewer people or visits than this, a large share can be chance."""
+
 
 def ask(
     doubt: str,

@@ -6,12 +6,11 @@ import numpy as np
 
 from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cohort import CENSORED, EVENT, Series
-from longsurv.data.doubts import ask
+from longsurv.data.doubts import FEWEST_TO_ASK, ask
 from longsurv.data.plausibility import LONGEST_LIFE
 from longsurv.data.spec import FIRST_VISIT, DataSpec
 from longsurv.support.arrays import Flags, Floats
 
-_FEWEST_TO_ASK = 10
 _DECADES = 20
 
 
@@ -26,18 +25,18 @@ class ExclusionCheck:
         ask(f"exclusion:{name}", f"“{reason}” would leave out {what}. {advice}", self._spec, self._audit, option)
 
     def of_people(self, leaving: Flags, among: Flags, reason: str, advice: str, option: str | None) -> None:
-        if (count := int(leaving.sum())) < _FEWEST_TO_ASK:
+        if (count := int(leaving.sum())) < FEWEST_TO_ASK:
             return
         for status, group in ((CENSORED, "who were censored"), (EVENT, "who had the event")):
             own = among & (self._status == status)
-            if own.sum() >= _FEWEST_TO_ASK and leaving[own].all():
+            if own.sum() >= FEWEST_TO_ASK and leaving[own].all():
                 self._ask(reason, f"all {own.sum():,} people {group}", advice, option)
                 return
         if count > among.sum() / 2:
             self._ask(reason, f"{count:,} of {among.sum():,} people", advice, option)
 
     def of_visits(self, leaving: Flags, among: Flags, reason: str, advice: str, option: str | None) -> None:
-        if (count := int(leaving.sum())) >= _FEWEST_TO_ASK and count > among.sum() / 2:
+        if (count := int(leaving.sum())) >= FEWEST_TO_ASK and count > among.sum() / 2:
             self._ask(reason, f"{count:,} of {among.sum():,} visits", advice, option)
 
 

@@ -14,7 +14,7 @@ from longsurv.data.cells.categories import kind_of
 from longsurv.data.clock import Clock
 from longsurv.data.cohort import CENSORED, COMPETING, EVENT
 from longsurv.data.diagnoses import Diagnoses
-from longsurv.data.doubts import ask
+from longsurv.data.doubts import FEWEST_TO_ASK, ask
 from longsurv.data.linked import Linked
 from longsurv.data.spec import DataSpec
 from longsurv.data.status import Outcomes, from_status
@@ -106,7 +106,7 @@ class OutcomeReader:
         return np.where((time > end) & (time - end < leeway), end, time)
 
     def _check_late_events(self, late: Flags, had_it: Flags) -> None:
-        if late.sum() >= 10 and late.sum() > 0.9 * had_it.sum():
+        if late.sum() >= FEWEST_TO_ASK and late.sum() > 0.9 * had_it.sum():
             text = (
                 f"{late.sum():,} of {had_it.sum():,} events come after follow-up has ended. Check the ends and units."
             )
@@ -124,7 +124,7 @@ class OutcomeReader:
         title, count = f"People with no event and no “{spec.followup}”", int((np.isnan(own) & ~has_ended).sum())
         self._audit.issues += data_issue(title, np.empty(0, np.int64), rule, count=count, warn=True)
         end = np.asarray(np.fmin(own, others))
-        if (lacking := int((np.isnan(end) & ~has_ended).sum())) >= 10 and lacking > (~has_ended).sum() / 4:
+        if (lacking := int((np.isnan(end) & ~has_ended).sum())) >= FEWEST_TO_ASK and lacking > (~has_ended).sum() / 4:
             text = (
                 f"{lacking:,} of the {(~has_ended).sum():,} people without an event have no “{spec.followup}”, and "
                 "would be left out while all with an event are kept. Give another end, such as the study’s last day."
@@ -132,30 +132,31 @@ class OutcomeReader:
             ask("exclusion:no-exit-time", text, spec, self._audit, "end")
         return end
 
+    def _event_dates(self) -> Floats:
+        spec, event = self._spec, self._earliest(self._spec.event_time, "event_time")
+        if len(event) >= FEWEST_TO_ASK and np.mean(~np.isnan(event)) > 0.95:
+            text = (
+                f"Nearly everyone has a value of “{spec.event_time[0]}”, and so would have the event. If it is filled "
+                "for those who had none too, give it as the exit time beside a status, or name their code as missing."
+            )
+            ask("event-time", text, spec, self._audit, "event")
+        return event
+
     def _by_times(self) -> Outcomes:
         spec, people = self._spec, len(self._linked)
         competing, undated = self._earliest(spec.competing_time, "competing_time"), np.zeros(people, bool)
         if spec.source == "dates":
-            event, columns = self._earliest(spec.event_time, "event_time"), spec.event_time
+            event, columns = self._event_dates(), spec.event_time
         else:
             diagnoses = self._diagnoses()
-            (event, undated), columns = (
-                diagnoses.first(spec.event_value, "event_value", self._clock),
-                (diagnoses.time.name,),
-            )
+            event, undated = diagnoses.first(spec.event_value, "event_value", self._clock)
+            columns = (diagnoses.time.name,)
             if spec.competing_value and not spec.competing_event:
                 coded, lacks_time = diagnoses.first(spec.competing_value, "competing_value", self._clock)
                 competing, undated = np.fmin(competing, coded), undated | lacks_time
         end, ends = self._ends(~np.isnan(np.fmin(event, competing))), (spec.followup, *spec.end)
         competing = self._up_to(end, competing, spec.competing_time, ends)
         event = self._up_to(np.fmin(end, competing), event, columns, (*ends, *spec.competing_time))
-        if spec.source == "dates" and people >= 20 and np.mean(~np.isnan(event)) > 0.95:
-            text = (
-                f"Nearly everyone has a value of “{columns[0]}”, and so would have the event. If it is filled for "
-                "those who had none too, give it as the exit time beside a status, or name their code "
-                "as missing."
-            )
-            ask("event-time", text, spec, self._audit, "event")
         exit = np.where(np.isnan(end), np.fmin(event, competing), end)
         outcomes = Outcomes(exit, np.full(people, float(CENSORED)), np.zeros(people, bool), spec.outcome_title)
         outcomes = _ending_earlier(_ending_earlier(outcomes, competing, COMPETING), event, EVENT)

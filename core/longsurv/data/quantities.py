@@ -57,6 +57,7 @@ def _usual_codes(values: Floats) -> list[float]:
         is_code[place] = bool(_CODE.fullmatch(number_text(float(distinct[place]))))
     if len(others := distinct[~is_code]) < 2:
         return []
+    # A code lies beyond a gap of a quarter of the others' range and, on a short scale, of two of its steps.
     step = 2 * float(np.median(np.diff(others)))
     gap = max((others[-1] - others[0]) / 4, step)
     is_below = (distinct < others[0] - gap) | ((distinct < 0) & (others[0] > 0) & (len(others) > 10))
