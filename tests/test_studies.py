@@ -162,3 +162,10 @@ def test_two_events_with_one_name_can_be_told_apart():
     project = project_of(rich_table(), outcome_name="death").duplicating()
     project = project.with_spec(project.spec.changed(event_value=2))
     assert list(project.all_outcomes) == ["death", "death (event:2:futime)"]
+
+
+def test_a_tables_notes_name_its_filter_and_its_clock():
+    options = PLAIN | {"filter": "stage>1", "age_scale": "age"}
+    for results in (api.fit(rich_table(), **options, methods="tdcm"), api.variability(rich_table(), **options)):
+        text = " ".join(api.as_text(api.report(results)).split())
+        assert "Only people with stage>1 are included." in text and "The time scale is age" in text

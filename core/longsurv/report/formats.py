@@ -1,6 +1,7 @@
 """Numbers as journals print them."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import SupportsFloat
 
@@ -158,6 +159,11 @@ def bands(cuts: list[str]) -> list[str]:
     if not cuts:
         return ["all"]
     return [f"≤{cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f">{cuts[-1]}"]
+
+
+def about_filter(conditions: Sequence[str]) -> list[str]:
+    """Returns a sentence on whom the analysis was restricted to, if anyone."""
+    return [f"Only people with {' and '.join(conditions)} are included."] if conditions else []
 
 
 def about_groups(cohort: Cohort) -> list[str]:

@@ -37,7 +37,9 @@ def adjustment(results: Results) -> str:
             f" In the methods that model the marker, it is adjusted for {listed(analysis.in_marker)}"
             f" and the hazard for {listed(analysis.in_hazard)}."
         )
-    return " ".join([text, *formats.about_groups(results.cohort)])
+    clock = ["The time scale is age."] if results.cohort.by_age else []
+    people = formats.about_filter(results.spec.filter if results.spec else ())
+    return " ".join([text, *people, *clock, *formats.about_groups(results.cohort)])
 
 
 def settings_used(fits: list[Fit], results: Results) -> str:

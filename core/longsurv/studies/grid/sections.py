@@ -92,8 +92,7 @@ class GridReport:
             for cell in run.cells
         ):
             sentences.append("No row is adjusted for its own marker, outcome or subgroup.")
-        if run.spec.filter:
-            sentences.append(f"Among people with {listing(run.spec.filter)}.")
+        sentences += formats.about_filter(run.spec.filter)
         if run.spec.age_scale or run.spec.entry:
             sentences.append(
                 f"The time scale is {'age' if run.spec.age_scale else 'time since time zero'}, with delayed entry."

@@ -114,6 +114,7 @@ def main_table(paper: Paper) -> Table:
     )
     notes = [
         "Hazard ratios (95% CI) from Cox models on one sample; rates have exact Poisson intervals.",
+        *formats.about_filter(paper.run.spec.filter),
         *model_notes(paper),
     ]
     if len(rows) < sample.settings.groups:
