@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from longsurv.data.preview import ColumnPreview
-from longsurv.data.spec import BLANK, FIRST_VISIT, DataSpec
+from longsurv.data.spec import BLANK, FIRST_VISIT, TIME_UNITS, DataSpec
 from longsurv.methods.analysis import Analysis
 from longsurv.project.overview import covariate_choices
 from longsurv.support.errors import InputError
@@ -16,8 +16,8 @@ from longsurv_gui.widgets.form import Form
 from longsurv_gui.wizard.draft import Draft
 from longsurv_gui.wizard.step import PreviewStep
 
-_UNITS = {unit: unit.capitalize() for unit in ("hours", "days", "weeks", "months", "years")}
-_IN_A_YEAR = {"hours": 24 * 365.25, "days": 365.25, "weeks": 365.25 / 7, "months": 12}
+_UNITS = {unit: unit.capitalize() for unit in TIME_UNITS}
+_IN_A_YEAR = {unit: over / times for unit, (times, over) in TIME_UNITS.items() if unit != "years"}
 _SHAPES = {
     "long": ("A row per visit", ("time", "marker")),
     "wide": ("A row per person, a column per visit", ("wide", "wide_times")),

@@ -1,15 +1,16 @@
 """Turns times, dates and visit codes into years since each person's time zero."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from longsurv.data.audit import Audit, data_issue
 from longsurv.data.cells import calendar
 from longsurv.data.cells.dates import DateReader, holds_dates
-from longsurv.data.cells.durations import UNITS, are_visit_codes, in_years, read_visit_codes
+from longsurv.data.cells.durations import are_visit_codes, in_years, read_visit_codes
 from longsurv.data.linked import Linked, Part
-from longsurv.data.spec import FIRST_VISIT, DataSpec
+from longsurv.data.spec import FIRST_VISIT, TIME_UNITS, DataSpec
 from longsurv.data.table import Column, folded
 from longsurv.kernels.visits import extremes
 from longsurv.support.arrays import Floats, Ints
@@ -37,8 +38,12 @@ class Clock:
         """
         self._linked, self._spec, self._audit = linked, spec, audit
         origin = linked.find(spec.origin, "origin") if spec.origin and spec.origin != FIRST_VISIT else None
-        related = [*visit_times, *(linked.find(name, "followup")[1] for name in others if linked.has(name))]
-        dated = [column for column in (*related, *(origin[1:] if origin else ())) if holds_dates(column, spec.missing)]
+        related = [
+            *visit_times,
+            *(linked.find(name, "followup")[1] for name in others),
+            *(origin[1:] if origin else ()),
+        ]
+        dated = [column for column in related if holds_dates(column, spec.missing)]
         self._dates, self._has_dates = DateReader(dated, spec, audit), bool(dated)
         self.leeway: dict[str, float] = {}
         """For each column of dates that has been read, by how many years its times may be too early or too late."""
@@ -73,7 +78,7 @@ class Clock:
         numbers = part.numbers.read(column)
         if unit is None and not np.isnan(numbers).all():
             serials = " If they are Excel’s day numbers, format the column as dates." * self._has_dates
-            choices = {name: name.title() for name in UNITS}
+            choices = {name: name.title() for name in TIME_UNITS}
             raise InputError(
                 f"“{column.name}” holds numbers.{serials} Say what unit they are in.", "time_unit", choices
             )
@@ -86,6 +91,13 @@ class Clock:
             raise InputError(f"{problem} Correct it, or count from each person's first visit.", "origin")
         return greatest
 
+    @cached_property
+    def _counts_whole_days(self) -> bool:
+        """The hour of a visit means nothing against a start that is known only to the day."""
+        if self._dates.has_months:
+            return False
+        return (self._spec.origin == FIRST_VISIT and self._spec.time_unit != "hours") or not np.nansum(self._zero % 1)
+
     def _from_zero(self, name: str, person: Ints, values: Floats, is_date: bool) -> Floats:
         if not is_date:
             return values if self._spec.origin is None or self._zero_is_date else values - self._zero[person]
@@ -95,11 +107,7 @@ class Clock:
                 "origin",
                 {FIRST_VISIT: "Count from each person's first visit"},
             )
-        # The hour of a visit means nothing against a start that is known only to the day.
-        whole_days = (self._spec.origin == FIRST_VISIT and self._spec.time_unit != "hours") or not np.nansum(
-            self._zero % 1
-        )
-        if whole_days and not self._dates.has_months:
+        if self._counts_whole_days:
             return in_years(np.floor(values) - np.floor(self._zero)[person], "days")
         return in_years(values - self._zero[person], "days")
 

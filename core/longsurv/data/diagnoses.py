@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +11,8 @@ from longsurv.data.cells.categories import categories
 from longsurv.data.clock import Clock
 from longsurv.data.cohort import Covariate, Name, Series
 from longsurv.data.doubts import ask
-from longsurv.data.linked import Linked, Part
+from longsurv.data.linked import Linked
 from longsurv.data.spec import ImportSpec
-from longsurv.data.table import RawTable
 from longsurv.kernels.visits import extremes
 from longsurv.support.arrays import Flags, Floats
 from longsurv.support.errors import InputError
@@ -30,7 +30,7 @@ class Diagnoses:
             raise InputError("Say which column holds the diagnosis codes.", "diagnosis_code")
         if spec.diagnosis_time is None:
             raise InputError("Say which column holds the time of each diagnosis.", "diagnosis_time")
-        self._part, self._people, self._audit = linked.diagnoses, len(linked), audit
+        self._part, self._linked, self._audit = linked.diagnoses, linked, audit
         self.time = self._part.table.column(spec.diagnosis_time, "diagnosis_time")
         self._codes = categories(self._part.table.column(spec.diagnosis_code, "diagnosis_code"), are_codes=True)
         parts = {level: re.split(r"\s*[;,|]\s*", text) for level, text in enumerate(self._codes.in_file)}
@@ -67,17 +67,14 @@ class Diagnoses:
 
     def first(self, codes: Sequence[str], option: str, clock: Clock) -> tuple[Floats, Flags]:
         """Returns when each person first had one of these codes, NaN if never; and who has one without a time."""
-        is_chosen = np.zeros(len(self._codes.levels) + 1, bool)
-        is_chosen[self._levels(codes, option)] = True
-        positions = np.flatnonzero(is_chosen[self._codes.codes])
+        positions = self._codes.rows_of(self._levels(codes, option))
         column, person = self.time.take(positions), self._part.person[positions]
-        rows = RawTable(self._part.table.name, {}, column.rows)
-        time = clock.read(Part(rows, person, self._part.numbers), column, is_exit=True)
-        undated = np.bincount(person[np.isnan(time)], minlength=self._people) > 0
+        time = clock.read(replace(self._part, person=person), column, is_exit=True)
+        undated = self._linked.among(person[np.isnan(time)])
         rule = "Unless they had such a code by the start of follow-up, these people are left out."
         title = f"Diagnoses of {', '.join(codes)} without a time"
         self._audit.issues += data_issue(title, column.rows[np.isnan(time)], rule, warn=True)
-        return extremes(person, time, self._people)[0], undated
+        return extremes(person, time, len(self._linked))[0], undated
 
     def covariate(self, name: Name, codes: Sequence[str], clock: Clock, start: Floats, updated: bool) -> Covariate:
         """Returns a covariate that is 0 until a person's first such code, and 1 from then on."""
@@ -90,4 +87,4 @@ class Diagnoses:
         person = np.concatenate([known, later])
         time = np.concatenate([np.nan_to_num(start[known]), first[later]])
         value, order = np.concatenate([baseline[known], np.ones(len(later))]), np.argsort(person, kind="stable")
-        return Covariate(name, baseline, history=Series.of(person[order], time[order], value[order], self._people))
+        return Covariate(name, baseline, history=Series.of(person[order], time[order], value[order], len(self._linked)))

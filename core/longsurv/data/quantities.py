@@ -46,6 +46,11 @@ def read_numbers(column: Column, key: str, reader: NumberReader, spec: ImportSpe
     return values
 
 
+def _gap_before_a_code(ordinary: Floats) -> float:
+    """Returns a quarter of the range of these sorted values or, on a short scale, two of its steps."""
+    return max(float(ordinary[-1] - ordinary[0]) / 4, 2 * float(np.median(np.diff(ordinary))))
+
+
 def _usual_codes(values: Floats) -> list[float]:
     """Returns the repeated values such as 999 or -1 that stand apart from all others."""
     ends = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
@@ -57,9 +62,7 @@ def _usual_codes(values: Floats) -> list[float]:
         is_code[place] = bool(_CODE.fullmatch(number_text(float(distinct[place]))))
     if len(others := distinct[~is_code]) < 2:
         return []
-    # A code lies beyond a gap of a quarter of the others' range and, on a short scale, of two of its steps.
-    step = 2 * float(np.median(np.diff(others)))
-    gap = max((others[-1] - others[0]) / 4, step)
+    gap = _gap_before_a_code(others)
     is_below = (distinct < others[0] - gap) | ((distinct < 0) & (others[0] > 0) & (len(others) > 10))
     return list(distinct[is_code & (counts > 1) & ((distinct > others[-1] + gap) | is_below)])
 
@@ -70,7 +73,7 @@ def _labelled_codes(values: Floats, labels: dict[str, str]) -> dict[float, str]:
     is_named = np.isin(values, list(named))
     if len(others := np.unique(values[~is_named & ~np.isnan(values)])) < 2:
         return {}
-    gap = max((others[-1] - others[0]) / 4, 2 * float(np.median(np.diff(others))))
+    gap = _gap_before_a_code(others)
     return {
         code: named[code]
         for code in np.unique(values[is_named]).tolist()

@@ -81,9 +81,7 @@ def laboratory_test(table: RawTable, spec: DataSpec, test: str) -> tuple[Column,
     codes = [test] if tests.find(test) is not None or not codes else codes
     if test != spec.test and not all(map(tests.matching, codes)):
         return None
-    is_chosen = np.zeros(len(tests.levels) + 1, bool)
-    is_chosen[[level for code in codes for level in tests.require_matching(code, "test")]] = True
-    positions = np.flatnonzero(is_chosen[tests.codes])
+    positions = tests.rows_of(level for code in codes for level in tests.require_matching(code, "test"))
     return replace(table.column(spec.marker, "marker").take(positions), label="", unit=""), positions
 
 

@@ -10,6 +10,8 @@ from longsurv.support.errors import InputError
 from longsurv.support.options import Names, NamesWithRepeats, Numbers, Options, as_text, option, split_names
 
 TimeUnit = Literal["hours", "days", "weeks", "months", "years"]
+TIME_UNITS = {"hours": (1, 24 * 365.25), "days": (1, 365.25), "weeks": (7, 365.25), "months": (1, 12), "years": (1, 1)}
+"""A time in years is the time in each unit, times the first number and over the second."""
 FIRST_VISIT = "first-visit"
 BLANK = "(blank)"
 BY_COLUMN = (

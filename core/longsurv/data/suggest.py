@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from longsurv.data import wide
-from longsurv.data.cells.durations import UNITS, are_visit_codes, code_in_years
+from longsurv.data.cells.durations import are_visit_codes, code_in_years
 from longsurv.data.cells.missing import MISSING_NUMBERS
 from longsurv.data.cells.numbers import readings
 from longsurv.data.preview import ColumnPreview, Preview, Previews
-from longsurv.data.spec import BIRTH
+from longsurv.data.spec import BIRTH, TIME_UNITS
 from longsurv.data.standards import OMOP_CONDITIONS, Roles, named, standard_roles
 
 _NAMES = {
@@ -60,7 +60,7 @@ def _person(table: Preview) -> ColumnPreview:
 
 def _unit(column: ColumnPreview | None) -> str | None:
     words = f"{column.name} {column.unit} {column.label}" if column and column.kind == "number" else ""
-    return next((unit for unit in UNITS if re.search(_UNIT_WORDS[unit], words, re.I)), None)
+    return next((unit for unit in TIME_UNITS if re.search(_UNIT_WORDS[unit], words, re.I)), None)
 
 
 def _wide(columns: Sequence[ColumnPreview]) -> Roles:

@@ -68,6 +68,33 @@ def check_for_two_scales(key: str, values: Floats, spec: ImportSpec, audit: Audi
             ask(f"units:{key}", text, spec, audit, "range")
 
 
+def _check_for_several_units(
+    key: str, values: Floats, unit: Ints, shown: dict[int, str], column: Column, spec: ImportSpec, audit: Audit
+) -> None:
+    """`unit` has each value's unit as a number, and `shown` each number's name."""
+    counts = np.bincount(unit)
+    if len(present := np.flatnonzero(counts).tolist()) < 2:
+        return
+    plain = {place: _plain(shown[place]) for place in present}
+    if "concept" not in column.name.casefold() and not any(map(_LIKE_A_UNIT.search, plain.values())):
+        return
+    sizes = [abs(float(np.median(values[unit == place]))) for place in present]
+    listed = ", ".join(f"{shown[place]} ({counts[place]:,} rows)" for place in present[:8])
+    if max(sizes) <= _SAME_SCALE * min(sizes):
+        rule = f"They are {listed}. Their values are alike, and are taken as they are."
+        audit.issues += data_issue(f"Units of “{key}”", column.rows[:0], rule, count=len(present), warn=True)
+        return
+    answers = {
+        ("convert", f"{key}={shown[old]}*{factor}"): f"Convert {shown[old]} to {shown[new]}"
+        for old in present
+        for new in present
+        if (factor := _KNOWN.get((plain[old], plain[new]))) and len(present) == 2
+    }
+    answers |= {("only_unit", f"{key}={shown[place]}"): f"Keep only {shown[place]}" for place in present[:8]}
+    text = f"“{key}” comes in several units, by column “{column.name}”: {listed}. Convert them, or keep one."
+    ask(f"units:{key}", text, spec, audit, "convert", answers)
+
+
 def in_one_unit(
     key: str,
     values: Floats,
@@ -111,23 +138,5 @@ def in_one_unit(
         title = f"Values of “{key}” that are not in {spec.only_unit[key]}"
         audit.issues += data_issue(title, column.rows[unwanted], "Left out.")
         return np.asarray(unwanted)
-    counts = np.bincount(unit[is_left], minlength=len(names))
-    if len(present := np.flatnonzero(counts).tolist()) > 1:
-        sizes = [abs(float(np.median(values[is_left & (unit == place)]))) for place in present]
-        listed = ", ".join(f"{shown[place]} ({counts[place]:,} rows)" for place in present[:8])
-        if "concept" not in column.name.casefold() and not any(_LIKE_A_UNIT.search(names[place]) for place in present):
-            return unwanted
-        if max(sizes) <= _SAME_SCALE * min(sizes):
-            rule = f"They are {listed}. Their values are alike, and are taken as they are."
-            audit.issues += data_issue(f"Units of “{key}”", column.rows[:0], rule, count=len(present), warn=True)
-            return unwanted
-        answers = {
-            ("convert", f"{key}={shown[old]}*{factor}"): f"Convert {shown[old]} to {shown[new]}"
-            for old in present
-            for new in present
-            if (factor := _KNOWN.get((names[old], names[new]))) and len(present) == 2
-        }
-        answers |= {("only_unit", f"{key}={shown[place]}"): f"Keep only {shown[place]}" for place in present[:8]}
-        text = f"“{key}” comes in several units, by column “{column.name}”: {listed}. Convert them, or keep one."
-        ask(f"units:{key}", text, spec, audit, "convert", answers)
+    _check_for_several_units(key, values[is_left], unit[is_left], shown, column, spec, audit)
     return unwanted

@@ -60,6 +60,13 @@ class Categories:
     def require_matching(self, text: str, option: str) -> list[int]:
         return self.matching(text) or [self.require(text, option)]
 
+    def rows_of(self, levels: Iterable[int]) -> Ints:
+        """Returns the positions of the cells that have one of these levels."""
+        # The last place is for the code -1 of a missing cell.
+        is_chosen = np.zeros(len(self.levels) + 1, bool)
+        is_chosen[list(levels)] = True
+        return np.flatnonzero(is_chosen[self.codes])
+
     def named(self, pairs: Iterable[str]) -> "Categories":
         """Returns these with other names for some levels, from pairs such as 2:Women."""
         levels = list(self.levels)

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from longsurv.data.cells.missing import MISSING_NUMBERS
+from longsurv.data.spec import TIME_UNITS
 from longsurv.data.table import Column, folded
 from longsurv.support.arrays import Floats
 from longsurv.support.errors import InputError
 
-UNITS = {"hours": (1, 24 * 365.25), "days": (1, 365.25), "weeks": (7, 365.25), "months": (1, 12), "years": (1, 1)}
 UNIT_WORD = r"h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?|m(?:o|os|onths?|ths?)?|y(?:(?:ea)?rs?)?"
 BASELINE = r"base(?:line)?|bl"
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -19,7 +19,7 @@ _REDCAP_ARM = re.compile(r"_arm_\d+$")
 
 
 def in_years(times: Floats, unit: str) -> Floats:
-    multiplier, divisor = UNITS[unit]
+    multiplier, divisor = TIME_UNITS[unit]
     return times if unit == "years" else times * multiplier / divisor
 
 
@@ -33,7 +33,7 @@ def code_in_years(text: str) -> float:
         return float(in_years(np.array(hours), "hours"))
     if (match := _CODE.fullmatch(text)) is None:
         return np.nan
-    unit = next(name for name in UNITS if name[0] == (match["unit"] or match["word"])[0])
+    unit = next(name for name in TIME_UNITS if name[0] == (match["unit"] or match["word"])[0])
     return float(in_years(np.array(float(match["count"] or match["n"])), unit))
 
 
