@@ -109,6 +109,8 @@ def test_a_pair_of_numbers():
     data = clean().assign(sbp=lambda own: own.sbp.map("{:.0f} / 70".format))
     assert answers_to(data, **CLEAN) == [("split", "sbp=first"), ("split", "sbp=second")]
     assert_is_clean(read(data, **CLEAN, split={"sbp": "first"}))
+    with pytest.raises(api.InputError, match="no pairs"):
+        read(clean(), **CLEAN, split={"sbp": "first"})
     assert set(read(data, **CLEAN, split={"sbp": "second"}).visits.value) == {70}
 
 

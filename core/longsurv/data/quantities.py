@@ -21,7 +21,7 @@ _MEANS_MISSING = re.compile(r"miss|unknown|refus|not |n't|no answer|n/a", re.I)
 
 
 def _one_of_pair(column: Column, key: str, spec: ImportSpec) -> Column:
-    sample = column.sample(100).strings() if column.text is not None else []
+    sample = column.sample(100).strings() if column.text is not None or key in spec.split else []
     has_pairs = sum(bool(re.match(_PAIR, text)) for text in sample) > len(sample) / 2
     if has_pairs and key not in spec.split:
         choices = {f"{key}={which}": f"Take the {which} number" for which in ("first", "second")}
