@@ -47,7 +47,7 @@ if __name__ == "__main__":
         estimates = pd.read_csv(Path(folder, "grid.csv")).query("term == 'variability'").estimate.count()
         what = f"Grid of the prospective model, {estimates} of {SIZE**2} cells with an estimate"
         show(what, f"{taken:.0f} s on {cores:.1f} of {os.cpu_count()} cores", "60 s")
-        with mock.patch.object(inputs, "read_table", wraps=inputs.read_table) as read:
+        with mock.patch.object(inputs, "read_file", wraps=inputs.read_file) as read:
             taken = seconds(
                 lambda: api.grid(file, **READING, markers=MARKERS, outcome=OUTCOMES, methods="tdcm"), 1, False
             )
