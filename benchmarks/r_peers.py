@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from grid import DATA, clinic
+from sizes import DATA, clinic
 from timing import PLAIN, ROOT, SIMULATED_GAO, joint_seconds, seconds, show
 
 from longsurv import api

@@ -111,6 +111,8 @@ IMPORT = {
     "competing_value": Case(2, {"methods": "joint"}),
     "time_unit": Case("months", {"methods": "naive"}),
     "followup_unit": Case("days", file=lambda data: data.assign(futime=365.25 * data.futime)),
+    "markers": Case("dose"),
+    "log": Case("y"),
     "log_marker": Case(True),
     "competing_event": Case("event", OWN_COLUMNS | {"methods": "joint"}),
     "competing_followup": Case("half", OWN_COLUMNS, lambda data: data.assign(half=data.futime / 2)),

@@ -70,9 +70,8 @@ def test_without_the_prospective_model_there_is_a_table_and_no_finding_about_var
 
 def test_the_joint_model_page_runs_the_check(ageing):
     options = PLAIN | {"resamples": 0, "folds": 2}
-    fooled, sound = (
-        api.examine(data, **options) for data in (ageing[ageing.id < 700], worlds.table("plain", 0, people=400))
-    )
+    fooled = api.examine(ageing[ageing.id < 700], **options, marker_model="published")
+    sound = api.examine(worlds.table("plain", 0, people=400), **options)
     assert "(prospective model)" in headline(fooled, "Model")
     assert "scatter grows with time" in api.report(fooled, ["Models compared"]).sections[0].blocks[0].text
     assert "(joint model)" in headline(sound, "Model") and "not clearly different" in headline(sound, "Model")
@@ -101,7 +100,7 @@ def test_a_placebo_keeps_the_real_visits_up_to_its_invented_events(pbc_results, 
 
 
 def test_the_placebo_test_catches_the_joint_model_and_goes_into_the_report(longsurv, pbc_file, tmp_path):
-    options = PBC | {"marker": "protime", "methods": "prospective,joint"}
+    options = PBC | {"marker": "protime", "methods": "prospective,joint", "power": 1, "errors": "normal"}
     del options["log_marker"]
     longsurv("fit", pbc_file, *flags(options), "--save", path := tmp_path / "study.longsurv")
     test = (

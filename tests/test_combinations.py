@@ -54,7 +54,8 @@ def both_ways(features):
 
 def covariates(features):
     # A resolution is in the marker's own units, so the two ways agree only if it is too small to matter.
-    return {"adjust": "x,dose", "resolution": 1e-9} | ({"updated": "dose"} if "updated" in features else {})
+    # Nor may a log that is taken by hand get a further power.
+    return {"adjust": "x,dose", "resolution": 1e-9, "power": 1} | ({"updated": "dose"} if "updated" in features else {})
 
 
 def assert_every_export_has(results, text, folder):
@@ -105,7 +106,7 @@ def test_the_paper(features, tmp_path):
 @pytest.mark.parametrize("features", COMBINATIONS[:1] + COMBINATIONS[5:7], ids="+".join)
 def test_the_joint_study_and_its_predictions(features, tmp_path):
     (data, options), (by_hand, plain) = both_ways(features)
-    model = {"adjust": "x", "resolution": 1e-9, "intercept_only": True}
+    model = {"adjust": "x", "resolution": 1e-9, "power": 1, "intercept_only": True}
     asked, expected = (
         api.examine(table, **own, **model, resamples=0, folds=2) for table, own in ((data, options), (by_hand, plain))
     )
@@ -124,7 +125,7 @@ def test_the_joint_study_and_its_predictions(features, tmp_path):
 
 def test_sampling_under_all_the_features():
     (data, options), (by_hand, plain) = both_ways(FEATURES)
-    model = covariates(FEATURES) | {"methods": "td-cox", "second_stage": "bayesian", "chains": 2}
+    model = covariates(FEATURES) | {"methods": "td-cox", "second_stage": "bayesian", "chains": 2, "power": ()}
     asked, expected = (numbers(api.fit(table, **own, **model)) for table, own in ((data, options), (by_hand, plain)))
     assert (abs(asked[:, 0] - expected[:, 0]) < 0.25 * expected[:, 1]).all()
 

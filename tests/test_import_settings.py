@@ -13,7 +13,7 @@ def test_an_import_option_counts_in_the_comparison(name):
     assert_it_counts(api.fit, name, IMPORT[name], PLAIN | {"methods": "tdcm"})
 
 
-@pytest.mark.parametrize("name", IMPORT)
+@pytest.mark.parametrize("name", [name for name in IMPORT if name != "markers"])
 def test_an_import_option_counts_in_the_paper(name):
     context = {key: value for key, value in IMPORT[name].context.items() if key not in ("methods", "adjust")}
     usual = PLAIN | {"model": IMPORT[name].context.get("adjust", ())}

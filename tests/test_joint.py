@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import multivariate_normal, norm
 
 from longsurv import api
-from longsurv.methods.joint.estimator import fitted
+from longsurv.methods.extended.need import settled
 from longsurv.methods.joint.likelihood import Likelihood, moment_estimates
 from longsurv.methods.joint.model import prepare
 from longsurv.methods.plan import Plan
@@ -60,7 +60,7 @@ def test_residuals_match_brute_force(study):
     for _, rows in data.groupby("id"):
         level, slope, log_variance = by_brute_force(rows, results["joint"])[1]
         expected += list((rows.y - level - slope * rows.time) / np.exp(log_variance / 2))
-    found = diagnostics(results.cohort, *fitted(results.cohort, results.filled), seed=1)
+    found = diagnostics(Plan(settled(results.cohort, results.filled), results.filled), results["joint"])
     assert found["residuals"][2] == pytest.approx(expected, abs=0.005)
 
 
@@ -81,7 +81,7 @@ def test_the_trajectory_and_its_band_match_brute_force(study, forecast):
     values = effects[:, :1] + effects[:, 1:2] * found.grid[::20]
     mean = weights @ values / weights.sum()
     sd = np.sqrt(weights @ (values - mean) ** 2 / weights.sum())
-    assert found.courses[-1, :, ::20] == pytest.approx(np.array([mean, sd]), abs=0.005)
+    assert found.tracks[0].bands[-1, :, ::20] == pytest.approx(mean + np.outer([-1.96, 0, 1.96], sd), abs=0.01)
 
 
 def test_a_risk_matches_brute_force(study, forecast):
@@ -104,10 +104,12 @@ def test_a_risks_limits_have_the_spread_of_risks_under_the_estimates_own_uncerta
     results, (rows, found) = study[1], forecast
     person = results.cohort.take(np.flatnonzero(results.cohort.ids.astype(float) == rows.id.iloc[0]))
     forecaster = Forecaster.of(results.cohort, results.filled)
-    optimum, changes = forecaster.solution.optimum, []
+    optimum, changes = forecaster.model.solution.optimum, []
     for step in 1e-3 * np.linalg.cholesky(optimum.covariance).T:
-        solution = replace(forecaster.solution, optimum=replace(optimum, theta=optimum.theta + step))
-        risk = replace(forecaster, solution=solution).risks(person, forecaster.now(person), np.array([2.0]))[0, 0, 0]
+        solution = replace(forecaster.model.solution, optimum=replace(optimum, theta=optimum.theta + step))
+        risk = replace(forecaster, model=replace(forecaster.model, solution=solution)).risks(
+            person, forecaster.now(person), np.array([2.0])
+        )[0, 0, 0]
         changes.append(1e3 * np.log(np.log1p(-risk) / np.log1p(-found.risks[-1, 0, -1])))
     _, lower, upper = np.log(-np.log1p(-found.risks[-1, :, -1]))
     assert upper - lower == pytest.approx(2 * 1.96 * np.linalg.norm(changes), rel=0.01)

@@ -161,7 +161,9 @@ def test_checking_the_methods_on_my_study(longsurv, pbc_file, pbc_results, tmp_p
         cohorts = [scenario.cohort(number)[0] for number in range(10)]
         assert np.mean([cohort.event.sum() for cohort in cohorts]) == pytest.approx(140, rel=0.15)
         assert np.mean([len(cohort.visits.time) for cohort in cohorts]) == pytest.approx(1945, rel=0.12)
-    longsurv("fit", pbc_file, *flags(PBC), "--methods", "tdcm", "--save", path := tmp_path / "study.longsurv")
+    # A marker's model that is set saves choosing one for each simulated cohort.
+    model = {"methods": "prospective", "errors": "normal", "variance_follows": "none", "spline_df": 1}
+    longsurv("fit", pbc_file, *flags(PBC | model), "--save", path := tmp_path / "study.longsurv")
     options = ["--preset", "my-study", "--project", path, "--replicates", "60", "--methods", "prospective,naive,tdcm"]
     code, printed = longsurv("simulate", *options, "--save", path, "--out", tmp_path / "check.xlsx")
     assert (

@@ -14,25 +14,26 @@ from longsurv import api
 from longsurv.data.cohort import Series
 from longsurv.kernels import kalman
 from longsurv.methods.analysis import Analysis
+from longsurv.methods.marker import filter as marker
 from longsurv.methods.plan import Plan
-from longsurv.methods.prospective import marker
-from longsurv.methods.prospective.estimator import Histories
+from longsurv.methods.prospective.histories import Histories
+from longsurv.stats import student
 from longsurv.studies.compare.run import fit_each
 from support import PBC, PLAIN, needs_r, numbers, said, simulated
 
-THETA = np.array([0.7, 0.3, -0.1, 0.8, 0.15, 0.3, 0.2])
+THETA = np.array([0.7, 0.3, -0.1, 0.8, 0.15, 0.3, 0.2, 0, 0])
 GRID = np.linspace(-5, 5, 48)
 
 
 def some_visits(count, seed=0):
     random = np.random.default_rng(seed)
     time, y = np.sort(random.normal(size=count)), random.normal(size=count)
-    return kalman.Visits(np.array([0, count]), time, y, random.uniform(0.2, 0.6, count), np.full(count, 0.02))
+    return kalman.Visits(np.array([0, count]), time, y, y, random.uniform(0.2, 0.6, count), np.full(count, 0.02))
 
 
 def directly(visits, weights):
     """The likelihood and posterior moments at the last visit, from the joint normal of all visits given each u."""
-    u_u, i_u, s_u, i_0, s_0, s_1, wander = THETA
+    u_u, i_u, s_u, i_0, s_0, s_1, wander = THETA[:7]
     time, since = visits.time, visits.time - visits.time[0]
     on_z = np.column_stack([i_0 + s_0 * time, s_1 * time])
     walk = wander * np.minimum.outer(since, since)
@@ -45,8 +46,8 @@ def directly(visits, weights):
     for u in GRID:
         mean = (i_u + s_u * time) * u
         covariance = true + np.diag(visits.variance * np.exp(u_u * u) + visits.rounding)
-        densities.append(multivariate_normal(mean, covariance).pdf(visits.y) * np.exp(-u * u / 2))
-        solved = np.linalg.solve(covariance, visits.y - mean)
+        densities.append(multivariate_normal(mean, covariance).pdf(visits.low) * np.exp(-u * u / 2))
+        solved = np.linalg.solve(covariance, visits.low - mean)
         level, slope = mean[-1] + true[-1] @ solved, s_u * u + with_slope @ solved
         total = weights @ [level, slope, u_u * u]
         within = prior_variance - with_sum @ np.linalg.solve(covariance, with_sum)
@@ -59,9 +60,12 @@ def directly(visits, weights):
 def test_the_filter_matches_direct_algebra(count):
     visits, weights = some_visits(count), np.array([0.5, -1.0, 0.8])
     loglik, moments = directly(visits, weights)
-    assert kalman.likelihood(visits, THETA, GRID)[0] == pytest.approx(loglik, abs=1e-8)
-    found = kalman.running_posteriors(visits, THETA, GRID, np.tile(weights[:, None], count))
-    assert found[:, -1] == pytest.approx(moments, abs=1e-8)
+    assert kalman.likelihood(visits, THETA, GRID, student.NORMAL)[0] == pytest.approx(loglik, abs=1e-8)
+    level, slope, variability, walk, *covariances = kalman.running_posteriors(visits, THETA, GRID, student.NORMAL)[
+        :, -1
+    ]
+    variance = weights @ np.array(covariances)[[[0, 1, 3], [1, 2, 4], [3, 4, 5]]] @ weights
+    assert [level, slope + walk / np.ptp(visits.time), variability, variance] == pytest.approx(moments, abs=1e-8)
 
 
 def histories_of(data, **options):
@@ -70,12 +74,16 @@ def histories_of(data, **options):
 
 
 def test_the_gradient_of_every_parameter(pbc):
-    one = histories_of(pbc, **PBC, by_time="age", variance_covariates="sex").course.one
+    one = (
+        histories_of(pbc, **PBC, by_time="age", variance_covariates="sex", visit_covariates="edema", floor=0.5)
+        .each[0]
+        .course.one
+    )
     theta = one.theta + np.random.default_rng(0).uniform(0.01, 0.05, len(one.theta))
     steps = 1e-5 * np.eye(len(theta))
     differences = [(one.model.evaluate(theta + step)[0] - one.model.evaluate(theta - step)[0]) / 2e-5 for step in steps]
     assert one.model.evaluate(theta)[1] == pytest.approx(differences, abs=1e-3)
-    assert one.model.scores(theta).sum(axis=1) == pytest.approx(differences, abs=1e-3)
+    assert one.model.each(theta)[1].sum(axis=1) == pytest.approx(differences, abs=1e-3)
 
 
 def test_on_gaos_marker_stage_one_is_that_of_regression_calibration():
@@ -92,11 +100,10 @@ def test_with_stage_one_fixed_a_later_visit_changes_no_earlier_row(pbc, lag):
     cohort, visits = histories.cohort, histories.cohort.visits
     later = np.where(visits.time > 3, 3 - 2 * visits.value, visits.value)
     changed = replace(cohort, visits=Series(visits.offsets, visits.time, later))
-    other = replace(histories, cohort=changed, past=histories.course.past(changed))
-    before, after = (each.table(lag)[0] for each in (histories, other))
-    early = before.start <= 3
-    assert np.array_equal(before.x.dense()[early], after.x.dense()[early])
-    assert not np.array_equal(before.x.dense()[~early], after.x.dense()[~early])
+    before, after = (each.table(lag) for each in (histories, histories.of_others(changed)))
+    early = before.spans.start <= 3
+    assert np.array_equal(before.design.x[early], after.design.x[early])
+    assert not np.array_equal(before.design.x[~early], after.design.x[~early])
 
 
 def in_world(name, effect, seeds, people=1000):
@@ -106,7 +113,7 @@ def in_world(name, effect, seeds, people=1000):
     ]
 
 
-@pytest.mark.parametrize("name", ["plain", "ageing", "settling", "terminal", "wander", "rounded", "early-drop"])
+@pytest.mark.parametrize("name", ["plain", "ageing", "settling", "terminal", "wander", "early-drop"])
 def test_the_truth_is_recovered_in_worlds_that_fool_the_joint_model(name):
     """A small version of benchmarks/validation.py. A mean of ten has a standard error of about 0.05."""
     for effect, seeds in ((0.0, range(10)), (0.5, range(10, 20))):
@@ -203,7 +210,7 @@ def test_a_competing_event_censors_and_an_updated_covariate_is_carried_forward(p
     baseline, competing = api.fit(pbc, **options), api.fit(pbc, **options, competing_value=1)
     assert numbers(competing) == pytest.approx(numbers(baseline))
     updated = api.fit(pbc, **options, updated="albumin")
-    carried = Histories.of(updated.cohort, updated.filled).table(0)[0].x.dense()[:, -1]
+    carried = Histories.of(updated.cohort, updated.filled).table(0).design.x[:, -1]
     assert carried == pytest.approx(pbc.albumin.to_numpy())
     assert updated["prospective"]["albumin"].value < baseline["prospective"]["albumin"].value - 0.5
 

@@ -47,7 +47,9 @@ def test_p_values_in_journal_style():
 
 def test_the_finding_and_the_table_share_round_differences(pbc_results):
     finding, table, *_ = api.report(pbc_results, ["Overview"]).sections[0].blocks
-    assert re.search(r"twice the level, .* 20% a year faster and .* twice the visit.*\(prospective model", finding.text)
+    assert re.search(
+        r"twice the (current )?level, .* 20% a year faster and .* twice the visit.*\(prospective model", finding.text
+    )
     assert [words.split("\n")[1] for words in table.header[2::2]] == [
         "per doubling",
         "per 20% a year",
@@ -110,7 +112,7 @@ def test_the_workbook(pbc_results, pbc_file, tmp_path):
     api.export(pbc_results, path := tmp_path / "report.xlsx")
     book = openpyxl.load_workbook(path)
     assert book.sheetnames == [
-        *("Summary", "Flow", "Methods compared", "Full models", "Joint model", "Cox checks"),
+        *("Summary", "Flow", "Methods compared", "Full models", "Marker’s model", "Joint model", "Cox checks"),
         *("Description", "Figures", "Estimates", "Settings"),
     ]
     assert "2.76 (2.43–3.14)" in texts(book["Methods compared"])
@@ -121,7 +123,7 @@ def test_the_workbook(pbc_results, pbc_file, tmp_path):
         1.46548572
     )
     assert api.example("pbcseq").digest in texts(book["Settings"])
-    assert len([name for name in zipfile.ZipFile(path).namelist() if name.endswith(".png")]) == 10
+    assert len([name for name in zipfile.ZipFile(path).namelist() if name.endswith(".png")]) == 11
 
 
 def test_person_level_data_only_on_request_and_text_stays_text(tmp_path):

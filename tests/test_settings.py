@@ -57,6 +57,17 @@ ANALYSIS = {
     "baseline": Case("weibull"),
     "competing_covariates": Case("site", COMPETING),
     "censor_competing": Case(True, COMPETING),
+    "level_df": Case(2),
+    "hold_covariates": Case(True, {"adjust": "dose", "updated": "dose"}),
+    "marker_model": Case("chosen", file=lambda data: data.assign(y=np.exp(data.y / 5))),
+    "power": Case(0),
+    "errors": Case("t"),
+    "floor": Case(21),
+    "ceiling": Case(29),
+    "rounding": Case("interval"),
+    "variance_follows": Case("time,level"),
+    "visit_covariates": Case("dose"),
+    "drift": Case("yes"),
 }
 SECOND_STAGE = {"methods": "naive", "second_stage": "bayesian", "chains": 2}
 SAMPLING = {
@@ -147,12 +158,13 @@ def test_some_method_takes_each_option():
 @pytest.mark.parametrize("method", QUICK_METHODS)
 def test_each_method_uses_an_option_or_says_that_it_does_not(method):
     for name in OF_ONE_METHOD:
-        case, data = ANALYSIS[name], rich_table()
+        case = ANALYSIS[name]
+        data = case.file(rich_table()) if case.file else rich_table()
         options = PLAIN | {"methods": method, "adjust": "x"} | case.context
         try:
             results = api.fit(data, **options | {name: case.value})
         except InputError as refusal:
-            assert refusal.option == name and not takes(method, name)
+            assert refusal.option in (name, *case.context) and not takes(method, name)
             continue
         assert not results[method].failed, name
         is_same = outcome(lambda results=results: results) == outcome(api.fit, data, **options)
@@ -210,14 +222,16 @@ def test_an_option_of_the_joint_study_counts(name):
 @pytest.mark.parametrize("name", ["resolution", "landmarks", "ties", "cuts", "hazard_covariates"])
 def test_an_option_of_the_model_reaches_cross_validation(name):
     def scores(**options):
-        run = api.examine(rich_table(300).eval("y = y / 8"), **PLAIN, resamples=0, folds=3, **options).run
+        run = api.examine(
+            rich_table(300).eval("y = y / 8"), **PLAIN, resamples=0, folds=3, marker_model="published", **options
+        ).run
         return run.accuracy.scores["brier"].tolist()
 
     # A resolution of 1 was once taken for True, and so for "from the data".
     assert scores(**{name: 1 if name == "resolution" else ANALYSIS[name].value}) != scores()
 
 
-@pytest.mark.parametrize("name", ["horizon", "bootstrap", "lag", "interval", "updated"])
+@pytest.mark.parametrize("name", ["horizon", "bootstrap", "lag", "interval", "drift"])
 def test_the_joint_study_refuses_another_methods_option(name):
     options = PLAIN | {"resamples": 0, "folds": 2} | ANALYSIS[name].context | {name: ANALYSIS[name].value}
     if name in TUNING:
@@ -290,7 +304,7 @@ def test_the_command_line_refuses_what_it_would_drop(longsurv, tmp_path, more, w
 
 
 def test_each_row_says_whether_it_updates_a_covariate():
-    results = api.fit(rich_table(), **PLAIN, adjust="dose", updated="dose", methods="joint,tdcm")
+    results = api.fit(rich_table(), **PLAIN, adjust="dose", updated="dose", methods="rc,tdcm")
     table = api.report(results, ["Methods compared"]).sections[0].blocks[0]
     assert [row.cells[1] for row in table.rows if len(row.cells) > 1] == ["All at baseline", "Updates dose"]
 

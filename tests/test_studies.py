@@ -74,9 +74,9 @@ def test_every_kind_is_added_run_saved_and_reported_in_one_way(tmp_path):
 
 
 def test_prediction_and_the_lab_use_the_saved_model_and_never_refit(tmp_path, monkeypatch):
-    data = rich_table()
-    api.save_project(after_running(project_of(data, methods="joint", adjust="x")), path := tmp_path / "joint.longsurv")
-    expected = api.to_frame(api.predict(api.fit(data, **PLAIN, methods="tdcm", adjust="x"), data[data.time < 1])).risk
+    data, model = rich_table(), {"adjust": "x", "marker_model": "published"}
+    api.save_project(after_running(project_of(data, methods="joint", **model)), path := tmp_path / "joint.longsurv")
+    expected = api.to_frame(api.predict(api.fit(data, **PLAIN, methods="tdcm", **model), data[data.time < 1])).risk
     monkeypatch.setattr(solution, "maximise", None)
     project = api.open_project(path)
     assert api.to_frame(api.predict(project, data[data.time < 1])).risk.tolist() == pytest.approx(expected, nan_ok=True)

@@ -72,7 +72,7 @@ class ComparePage(StudyPage):
         self.roles = self.form("analysis", Analysis, _ROLES, **pickers)
         self.options = self.form("analysis", Analysis, _OPTIONS)
         self.options.hint(_BLANKS)
-        self.joint = JointForms(self)
+        self.joint = JointForms(self, with_drift=True)
         self.methods = {key: Switch(method.title) for key, method in METHODS.items()}
         self._advice = {key: label(role="small") for key in METHODS}
         self.increments = {term: Text() for term in SUMMARY_TERMS}
@@ -94,6 +94,7 @@ class ComparePage(StudyPage):
             Fold("Report options", self.report, "The scale of the ratios, and what an export holds."),
             Fold("Covariate roles", self.roles, "Covariates that change with time, or belong to one part of a model."),
             Fold("Model options", self.options, "Landmarks, intervals, ties and the like. The data give defaults."),
+            Fold("The marker’s model", self.joint.by_hand, "Its scale, limits and scatter. The data give defaults."),
             Fold(
                 "Joint model options",
                 frame(column(self.joint.marker, self.joint.hazard)),
@@ -186,7 +187,9 @@ class ComparePage(StudyPage):
     def sections(self) -> Sequence[str]:
         if (run := self.study.result) is None:
             return []
-        modelled = ["Joint model"] if any(fit.parameters for fit in run.fits.values()) else []
+        each = [own for fit in run.fits.values() for own in fit.by_marker]
+        modelled = ["Marker’s model"] if any(own.choice for own in each) else []
+        modelled += ["Joint model"] if any(own.parameters for own in each) else []
         sampled = ["Bayesian checks"] if any(fit.posteriors for fit in run.fits.values()) else []
         first = ["Overview", "Placebo test"] if run.placebo else ["Overview"]
         return [*first, "Full models", *modelled, *sampled, "Cox checks", "Description", "Curves", "People", "Flow"]

@@ -1,6 +1,7 @@
 """The joint model in depth."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from longsurv.methods.analysis import Analysis
 from longsurv.studies.joint_checks import KIND
@@ -20,9 +21,9 @@ class JointPage(StudyPage):
     manual = "joint.md"
     invitation = (
         "Does the joint model fit, and does it predict?",
-        "The joint model describes the marker’s course and the risk of the event together. It is easily misled about "
-        "variability if people do not follow straight lines with a steady scatter, so its ratio is checked here "
-        "against the prospective model’s.",
+        "The joint model describes the marker’s course and the risk of the event together. Here it is fitted to the "
+        "marker’s own skew, outliers, limits and scatter. It can still be misled about variability, so its ratio is "
+        "checked against the prospective model’s.",
         "Press Run to compare it with models that differ from it in one thing, to check its residuals, and to see "
         "whether variability improves its predictions. The settings can stay as they are for a first run.",
     )
@@ -30,11 +31,12 @@ class JointPage(StudyPage):
 
     def __init__(self, document: Document, runs: Runs, exporting: Exporting) -> None:
         super().__init__(document, runs, exporting)
-        self.covariates = self.form("analysis", Analysis, ["adjust"], adjust=Several())
-        self.joint = JointForms(self)
+        self.covariates = self.form("analysis", Analysis, ["adjust", "updated"], adjust=Several(), updated=Several())
+        self.joint = JointForms(self, with_drift=False)
         self.checks = self.form("checks", JointChecks, tuple(JointChecks.model_fields))
         self.checks.hint(dict.fromkeys(("predict_at", "predict_for"), "from the data"))
         self.add(self.covariates, label("The marker’s course", "title"), self.joint.marker)
+        self.add(Fold("Scale, limits and scatter", self.joint.by_hand, "These are chosen from the data, unless set."))
         self.add(label("The risk of the event", "title"), self.joint.hazard, Fold("Tests and accuracy", self.checks))
 
     @property
@@ -42,13 +44,22 @@ class JointPage(StudyPage):
         assert isinstance(self.study.settings, JointCheckSettings)
         return self.study.settings
 
+    def edit(self, part: str, values: dict[str, Any]) -> None:
+        if "adjust" in values:
+            values = self.own.analysis.adjusting_for(values["adjust"])
+        super().edit(part, values)
+
     def refresh(self) -> None:
         self.covariates.offer("adjust", self.document.covariates)
+        self.covariates.offer("updated", self.own.analysis.adjust)
         self.joint.refresh(self.own.analysis)
         super().refresh()
 
     def sections(self) -> Sequence[str]:
-        return ["Model", "Models compared", "Diagnostics", "Accuracy"] if self.has_results else []
+        if not self.has_results:
+            return []
+        has_choice = any(own.choice for own in self.study.result.by_method["joint"].by_marker)
+        return ["Model", *["Marker’s model"] * has_choice, "Models compared", "Diagnostics", "Accuracy"]
 
     @property
     def _is_unchecked(self) -> bool:

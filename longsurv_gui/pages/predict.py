@@ -10,6 +10,7 @@ from longsurv.report.blocks import Block
 from longsurv.studies.joint_checks.types import JointChecks, JointCheckSettings
 from longsurv.studies.predict.types import History
 from longsurv.support.errors import InputError
+from longsurv.support.wording import listing
 from longsurv_gui import dialogs
 from longsurv_gui.document import Document
 from longsurv_gui.engine import jobs
@@ -125,9 +126,14 @@ class PredictPage(QFrame):
         usual = self._usual_horizon
         self.horizon.hint({"predict_for": f"{usual:g}" if usual else "from the data"})
         overview, keys = self._document.overview, self._document.project.study.settings.covariates
-        if overview:
+        if overview and (sample := self._document.project.study.sample):
+            values = (
+                f"{listing(sample.marker_names)}, with a dash for any that is missing"
+                if sample.markers
+                else "the value"
+            )
             self.visits.setPlaceholderText(
-                f"A visit on each line: its time, then the value. Times are {overview.clock}."
+                f"A visit on each line: its time, then {values}. Times are {overview.clock}."
             )
         typed = self.who.get() == "typed"
         if typed and overview and (levels := {key: overview.levels.get(key, ()) for key in keys}) != self._levels:

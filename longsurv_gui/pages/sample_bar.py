@@ -15,6 +15,7 @@ from longsurv_gui.widgets.basics import Notice, button, column, explain, frame, 
 from longsurv_gui.widgets.fields import Choice, Field, Several, Switch, Text
 
 _NEW_OUTCOME = object()
+_OTHERS = ("markers", "log")
 _RARE = ("entry", "strata", "cluster")
 
 
@@ -41,6 +42,7 @@ class SampleBar(QFrame):
         self.marker, self.outcome = Choice(), Choice()
         self.fields: dict[str, Field] = {"log_marker": Switch("Log"), "filter": Text("Everyone; or such as age>=50")}
         self.fields |= {"age_scale": Choice(), "entry": Choice(), "strata": Several(), "cluster": Choice()}
+        self.fields |= {"markers": Several(), "log": Several()}
         explain(self.fields["log_marker"], about["log_marker"].description)
         titles = {
             "filter": "People",
@@ -48,6 +50,8 @@ class SampleBar(QFrame):
             "entry": "Entry time",
             "strata": "Strata",
             "cluster": "Cluster",
+            "markers": "Other markers",
+            "log": "Their logs",
         }
         shown = {name: _captioned(title, self.fields[name], about[name].description) for name, title in titles.items()}
         marker = _captioned("Marker", self.marker, about["marker"].description)
@@ -55,9 +59,13 @@ class SampleBar(QFrame):
         self._question = frame(
             row(marker, _captioned("Outcome", self.outcome, "The event that is studied."), spacing=18)
         )
-        self._rare = frame(row(*(shown[name] for name in _RARE), spacing=18))
+        self._others = frame(row(*(shown[name] for name in _OTHERS), spacing=18))
+        self._rare = frame(row(self._others, *(shown[name] for name in _RARE), spacing=18))
         self.more = button(
-            "More", self._toggle, "link", "A late entry, strata such as centres, or clusters such as two eyes."
+            "More",
+            self._toggle,
+            "link",
+            "Other markers, a late entry, strata such as centres, or clusters such as two eyes.",
         )
         main = row(self._question, shown["filter"], shown["age_scale"], self.more, spacing=18)
         for place, stretch in enumerate((2, 1, 1)):
@@ -80,6 +88,8 @@ class SampleBar(QFrame):
         self.notice.tell(None)
 
     def _edit(self, values: dict[str, Any]) -> None:
+        if "markers" in values and (sample := self._document.project.study.sample):
+            values = values | {"log": [name for name in values.get("log", sample.log) if name in values["markers"]]}
         try:
             self._document.edit_options("spec", values)
             self.notice.tell(None)
@@ -94,7 +104,10 @@ class SampleBar(QFrame):
         samples = (study.sample for study in project.studies if study.sample and study.question)
         is_logged = any(sample.log_marker for sample in samples if sample.marker_choice == choice)
         if choice != project.study.sample.marker_choice:
-            self._edit(dict(project.study.sample.with_marker(choice)) | {"log_marker": is_logged})
+            self._edit(
+                dict(project.study.sample.with_marker(choice))
+                | {"log_marker": is_logged or choice in project.study.sample.log}
+            )
 
     def _choose_outcome(self) -> None:
         def take(outcome: OutcomeSpec) -> None:
@@ -134,6 +147,8 @@ class SampleBar(QFrame):
         choices: dict[str, dict[Any, str]] = {
             "age_scale": {None: "Time since time zero", **{name: f"Age, from {name}" for name in ages}},
             "entry": {None: "Everyone at time zero", **{name: name for name in entries if name}},
+            "markers": {name: name for name in document.markers if name != sample.marker_choice},
+            "log": {name: name for name in sample.markers},
             "strata": dict(columns),
             "cluster": {
                 None: "None",
@@ -145,7 +160,9 @@ class SampleBar(QFrame):
                 field.offer(choices[name])
             field.put(getattr(sample, name))
         # The header must always say all that the analysis is of.
-        is_needed = any(getattr(sample, name) for name in _RARE)
+        is_needed = any(getattr(sample, name) for name in (*_OTHERS, *_RARE))
+        self._others.setVisible(study.settings.takes_several_markers)
+        self.fields["log"].setEnabled(bool(sample.markers))
         self._rare.setVisible(is_needed or not self._rare.isHidden())
         self.more.setVisible(not is_needed)
         self.more.setText("More" if self._rare.isHidden() else "Less")

@@ -41,6 +41,11 @@ _WORDS = {
     "stanli": "stanli (built in)",
     "cmdstan": "CmdStan",
     "default": "Unit-free",
+    "chosen": "Chosen from the data",
+    "published": "As in Gao et al.",
+    "t": "Student’s t",
+    "variance": "Add its variance",
+    "interval": "As intervals",
     "gao": "As in Gao et al.",
     **{kind: kind.upper() for kind in FIGURE_FORMATS},
 }

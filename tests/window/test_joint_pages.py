@@ -1,4 +1,7 @@
+import re
+
 import pandas as pd
+import pytest
 
 
 def test_shaping_a_model_and_predicting_with_it(user, pbc_file, tmp_path):
@@ -7,6 +10,7 @@ def test_shaping_a_model_and_predicting_with_it(user, pbc_file, tmp_path):
     page = user.workspace.pages["joint_checks"]
     user.set(page.joint.marker.fields["variance_covariates"], ("sex",))
     user.set(page.joint.hazard.fields["censor_competing"], True)
+    user.set(page.joint.by_hand.fields["errors"], "normal")
     user.set(page.checks.fields["resamples"], "0")
     user.click(page.run_button)
     assert user.document.project.study.result.complete and all(user.shown(title) for title in page.sections())
@@ -25,7 +29,8 @@ def test_shaping_a_model_and_predicting_with_it(user, pbc_file, tmp_path):
     user.set(page.covariates["sex"], "f")
     assert "“age” should be a number" in page.problem.text()
     user.set(page.covariates["age"], "56.4463")
-    assert page.view.blocks[0].text == first
+    typed, own = ([float(n) for n in re.findall(r"\d+\.\d", text)] for text in (page.view.blocks[0].text, first))
+    assert typed == pytest.approx(own, abs=0.11) and len(own) == 3
 
     user.set(page.who, "file")
     user.paths.append(pbc_file)

@@ -38,7 +38,7 @@ def name_of(widget):
 
 
 def tab_to(user, name):
-    for _ in range(80):
+    for _ in range(120):
         if name_of(QApplication.focusWidget()).startswith(name):
             return
         press(user, Qt.Key_Tab)

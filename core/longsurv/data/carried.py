@@ -3,6 +3,7 @@
 import numpy as np
 
 from longsurv.data.cells.categories import categories
+from longsurv.data.cohort import Series
 from longsurv.data.spec import DataSpec
 from longsurv.data.table import RawTable
 from longsurv.support.arrays import Flags, Floats, Ints
@@ -50,8 +51,11 @@ def carried_forward(person: Ints, time: Floats, value: Floats) -> Flags:
     return at_splits if is_explained else again
 
 
-def check_repeats(person: Ints, value: Floats, spec: DataSpec) -> None:
+def check_repeats(visits: Series, spec: DataSpec) -> None:
     """A dose, which is one of a few values, truly stays as it is. Start-stop rows are suspect whatever they hold."""
+    first = visits.take(np.arange(np.searchsorted(visits.offsets[:-1], _SAMPLE)))
+    # Only on the scale of the file are changes of one rounding step all the same.
+    person, value = first.person, np.exp(first.value) if spec.log_marker else first.value
     counts = np.sort(np.unique(value[:_SAMPLE], return_counts=True)[1])
     if not spec.start_stop and counts[-_FEW_VALUES:].sum() > counts.sum() / 2:
         return

@@ -1,6 +1,6 @@
 """Validated people and visits, with the account of everything that was left out or changed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from longsurv.data.marker_choice import MarkerChoice
 from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.numbers import NEAR_TIE
 
@@ -54,6 +55,11 @@ class Series:
     offsets: Ints
     time: Floats
     value: Floats
+    at_most: Floats | None = None
+    at_least: Floats | None = None
+    """If any cell was such as <0.5, or >500: each value's limit, or NaN. `value` then holds a stand-in."""
+    readings: Floats | None = None
+    """If any value is a mean of several readings: the number for each."""
 
     @classmethod
     def of(cls, person: Ints, time: Floats, value: Floats, people: int) -> Self:
@@ -85,7 +91,17 @@ class Series:
         counts = self.counts[people]
         offsets = np.concatenate([[0], counts.cumsum()])
         rows = np.arange(offsets[-1]) + np.repeat(self.offsets[people] - offsets[:-1], counts)
-        return Series(offsets, self.time[rows], self.value[rows])
+        return self.at(rows, offsets)
+
+    def at(self, rows: Ints, offsets: Ints) -> "Series":
+        """Returns the values at these places, shared out among people by new `offsets`."""
+        columns = self.at_most, self.at_least, self.readings
+        return Series(
+            offsets, self.time[rows], self.value[rows], *(None if own is None else own[rows] for own in columns)
+        )
+
+    def where(self, kept: Flags) -> "Series":
+        return self.at(np.flatnonzero(kept), np.append(0, kept.cumsum())[self.offsets])
 
 
 @dataclass(frozen=True)
@@ -135,8 +151,24 @@ class Grouping:
 
 
 @dataclass(frozen=True)
+class OtherMarker:
+    """What a cohort holds of each marker after the first. The fields mean what they do there."""
+
+    visits: Series
+    marker: Name
+    resolution: float
+    log_marker: bool
+    flow: tuple[Exclusion, ...]
+    choice: MarkerChoice | None
+
+    @classmethod
+    def of(cls, cohort: "Cohort") -> Self:
+        return cls(cohort.visits, cohort.marker, cohort.resolution, cohort.log_marker, cohort.flow, cohort.choice)
+
+
+@dataclass(frozen=True)
 class Cohort:
-    """Times are in years. Everyone has a visit, and every visit is before its person's exit."""
+    """Times are in years. Everyone has a visit for each marker, and every visit is before its person's exit."""
 
     ids: NDArray[np.object_]
     exit: Floats
@@ -164,6 +196,12 @@ class Cohort:
     """The groups that each have their own baseline hazard."""
     clusters: Grouping | None = None
     """The groups within which people are not independent."""
+    visit_covariates: dict[str, Covariate] = field(default_factory=dict)
+    """The covariates of the marker's scatter that change from visit to visit, each with its history."""
+    choice: MarkerChoice | None = None
+    """The marker's model, if it has been settled for these people and for any subset of them."""
+    others: tuple[OtherMarker, ...] = ()
+    """In a model of several markers, those after the first."""
 
     def __len__(self) -> int:
         return len(self.exit)
@@ -178,8 +216,26 @@ class Cohort:
 
     @cached_property
     def entry(self) -> Floats:
-        """From when each person is both at risk and measured."""
-        return np.maximum(self.visits.time[self.visits.offsets[:-1]], self.risk_start)
+        """From when each person is at risk and has had every marker measured."""
+        firsts = [own.visits.time[own.visits.offsets[:-1]] for own in self.by_marker]
+        return np.asarray(np.max([*firsts, self.risk_start], axis=0))
+
+    @property
+    def by_marker(self) -> tuple["Cohort", ...]:
+        """The same people with each of the markers alone."""
+        if not self.others:
+            return (self,)
+        return replace(self, others=()), *(replace(self, others=(), **vars(other)) for other in self.others)
+
+    @staticmethod
+    def of_markers(each: Sequence["Cohort"]) -> "Cohort":
+        """Undoes `by_marker`."""
+        return replace(each[0], others=tuple(map(OtherMarker.of, each[1:])))
+
+    def with_visits(self, change: Callable[[Series], Series]) -> "Cohort":
+        """Returns the cohort with this change made to the visits of every marker."""
+        others = tuple(replace(other, visits=change(other.visits)) for other in self.others)
+        return replace(self, visits=change(self.visits), others=others)
 
     @property
     def person_years(self) -> float:
@@ -192,7 +248,7 @@ class Cohort:
 
     def take(self, people: Ints) -> "Cohort":
         return replace(
-            self,
+            self.with_visits(lambda visits: visits.take(people)),
             ids=self.ids[people],
             exit=self.exit[people],
             status=self.status[people],
@@ -200,7 +256,7 @@ class Cohort:
             clock=None if self.clock is None else self.clock[people],
             strata=self.strata and self.strata.take(people),
             clusters=self.clusters and self.clusters.take(people),
-            visits=self.visits.take(people),
+            visit_covariates={key: covariate.take(people) for key, covariate in self.visit_covariates.items()},
             covariates={key: covariate.take(people) for key, covariate in self.covariates.items()},
         )
 
@@ -208,22 +264,29 @@ class Cohort:
         """Returns the cohort on another clock, on which every time of a person is later by their own `years`."""
         start = self.risk_start + years
         return replace(
-            self,
+            self.with_visits(lambda visits: visits.shifted(years)),
             exit=self.exit + years,
-            visits=self.visits.shifted(years),
+            visit_covariates={key: covariate.shifted(years) for key, covariate in self.visit_covariates.items()},
             covariates={key: covariate.shifted(years) for key, covariate in self.covariates.items()},
             start=start,
             origin=float(np.floor(start.min())),
         )
 
     def up_to(self, time: float) -> "Cohort":
-        """With no visit after this time, and nobody who then has none."""
-        visits, early = self.visits, self.visits.time <= time + self.tolerance
-        series = Series.of(visits.person[early], visits.time[early], visits.value[early], len(self))
-        return replace(self, visits=series).take(np.flatnonzero(series.counts))
+        """With no visit after this time, and nobody who then has none for some marker."""
+        early = self.with_visits(lambda visits: visits.where(visits.time <= time + self.tolerance))
+        return early.take(np.flatnonzero(early.fewest_visits))
+
+    @property
+    def fewest_visits(self) -> Ints:
+        """Each person's number of visits, for the marker of which they have fewest."""
+        return np.asarray(np.min([own.visits.counts for own in self.by_marker], axis=0))
 
     def without(self, leaving: Flags, reason: str) -> "Cohort":
         if not leaving.any():
             return self
-        step = Exclusion(reason, int(leaving.sum()), int(self.visits.counts[leaving].sum()))
-        return replace(self.take(np.flatnonzero(~leaving)), flow=(*self.flow, step))
+        each = []
+        for own in self.by_marker:
+            step = Exclusion(reason, int(leaving.sum()), int(own.visits.counts[leaving].sum()))
+            each.append(replace(own, flow=(*own.flow, step)))
+        return Cohort.of_markers(each).take(np.flatnonzero(~leaving))

@@ -46,11 +46,14 @@ class Measurements:
     is_implausible: Flags
     has_other_unit: Flags
     is_marked_as_carried: Flags
+    at_most: Floats | None
+    at_least: Floats | None
+    """If any cell is such as <0.5, or >500: each measurement's limit, or NaN."""
     resolution: Future[float]
     """It takes a sort, which runs in another thread meanwhile."""
 
 
-def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
@@ -104,7 +107,7 @@ class Dataset:
 
     def check_names(self, spec: DataSpec, covariates: Sequence[str]) -> None:
         """Refuses a setting for a misspelt column, which would otherwise do nothing."""
-        known, visits = {spec.marker_name, spec.event, *covariates, *spec.structure, *spec.history}, self.tables[0]
+        known, visits = {*spec.marker_names, spec.event, *covariates, *spec.structure, *spec.history}, self.tables[0]
         for option in BY_COLUMN:
             for key in set(getattr(spec, option)) - known:
                 for other in known:
@@ -124,11 +127,19 @@ class Dataset:
 
         def read() -> Measurements:
             values = [read_numbers(wave.values, key, visits.numbers, spec, noted) for wave in parts]
+            below, above, shares = zip(*(visits.numbers.beyond_limits(wave.values) for wave in parts), strict=True)
+            # A change of units applies to the limit, and the stand-in then follows it.
+            for own, is_below in zip(values, below, strict=True):
+                own[is_below] /= min(shares)
             other_unit = [
                 in_one_unit(key, own, visits.table, wave.positions, spec, noted)
                 for wave, own in zip(parts, values, strict=True)
             ]
             value, rows = _joined(values), _joined([wave.values.rows for wave in parts])
+            at_most, at_least = (
+                np.where(side, value, np.nan) if side.any() else None for side in map(_joined, (below, above))
+            )
+            value[_joined(below)] *= min(shares)
             outside, unwanted = outside_range(key, value, rows, spec, noted), _joined(other_unit)
             usable = value[~(outside | unwanted)] if outside.any() or unwanted.any() else value
             check_codes(key, usable, parts[0].values.value_labels, spec, noted)
@@ -142,6 +153,8 @@ class Dataset:
                 is_implausible=outside,
                 has_other_unit=unwanted,
                 is_marked_as_carried=_joined([carried[wave.positions] for wave in parts]),
+                at_most=at_most,
+                at_least=at_least,
                 resolution=pool().submit(defaults.resolution, usable),
             )
 

@@ -26,7 +26,11 @@ _FOR_COVARIATES = ("reference", "group", "merge", "standardise")
 
 def _card(option: str, reason: str, is_mistake: bool = True) -> DataIssue:
     """A mistake is refused on the command line and in the API. Any other may be meant for another analysis."""
-    title = DataSpec.model_fields[option].title if option in DataSpec.model_fields else option.capitalize()
+    title = (
+        DataSpec.model_fields[option].title
+        if option in DataSpec.model_fields
+        else option.capitalize().replace("_", " ")
+    )
     return DataIssue(NOT_USED, 1, f"{title}: {reason}.", option=option, level="warning" if is_mistake else "note")
 
 
@@ -53,13 +57,13 @@ def _without_their_context(tables: Sequence[RawTable], spec: DataSpec) -> Iterat
 def _of_other_columns(spec: DataSpec, covariates: Sequence[str]) -> Iterator[DataIssue]:
     roles = {
         *(*spec.id, spec.time, *spec.time_columns, spec.event, spec.test_column, spec.origin, spec.entry),
-        *(spec.competing_event, spec.marker, spec.marker_name),
+        *(spec.competing_event, spec.marker, *spec.marker_names),
     }
     variables = {*covariates, *spec.structure, *map(filtered_column, spec.filter), spec.age_scale}
     for option in (*_FOR_ANY_VARIABLE, *_FOR_COVARIATES):
         used = {*covariates, *spec.structure} if option in _FOR_COVARIATES else variables
         if option in _FOR_THE_MARKER:
-            used = used | {spec.marker_name}
+            used = used | set(spec.marker_names)
         if option in ("missing_in", "level_names"):
             used = used | {spec.event}
         for column in getattr(spec, option):
@@ -72,7 +76,8 @@ def _of_other_columns(spec: DataSpec, covariates: Sequence[str]) -> Iterator[Dat
 
 
 def _with_two_roles(spec: DataSpec, covariates: Sequence[str]) -> Iterator[DataIssue]:
-    for role, column in {"marker": spec.marker_name, "status": spec.event, "exit time": spec.followup}.items():
+    roles = *(("marker", name) for name in spec.marker_names), ("status", spec.event), ("exit time", spec.followup)
+    for role, column in roles:
         if column in covariates:
             rule = f"The models adjust for “{column}” itself. Unless that is meant, take it out of the covariates."
             yield DataIssue(f"The {role} is a covariate too", 1, rule, option="adjust", column=column, level="warning")
@@ -90,3 +95,8 @@ def never_updated(cohort: Cohort, updated: Sequence[str]) -> Iterator[DataIssue]
     for key in updated:
         if cohort.covariates[key].history is None:
             yield _card("updated", f"“{key}” has one value for each person, and so it cannot be updated")
+    for key, covariate in cohort.visit_covariates.items():
+        if covariate.history is None:
+            yield _card(
+                "visit_covariates", f"“{key}” has one value for each person; make it a covariate of the variance"
+            )

@@ -6,6 +6,7 @@ import numpy as np
 
 from longsurv.data.cohort import Cohort
 from longsurv.data.lines import latest_visit
+from longsurv.kernels.visits import new_moment
 from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.errors import NotEstimable
 
@@ -21,9 +22,14 @@ class Intervals:
     stop: Floats
     event: Flags
     visit: Ints
-    """The latest visit at the start."""
+    """The latest visit at the start, of the first marker."""
     number: Ints
     """The interval's place on its grid, or among its person's."""
+
+    def by_marker(self, cohort: Cohort) -> list[tuple[Cohort, Ints]]:
+        """Returns each marker's cohort, with its latest visit at the start of each interval."""
+        first, *others = cohort.by_marker
+        return [(first, self.visit), *((own, latest_visit(own, self.person, self.start)) for own in others)]
 
 
 def _end_to_end(cohort: Cohort, person: Ints, start: Floats, visit: Ints, number: Ints) -> Intervals:
@@ -41,8 +47,25 @@ def _ranges(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return person, np.arange(len(person)) + np.repeat(first - counts.cumsum() + counts, counts)
 
 
+def _from_any_visit(cohort: Cohort, visits_needed: int) -> Intervals:
+    each = [own.visits for own in cohort.by_marker]
+    who = np.flatnonzero(cohort.fewest_visits >= visits_needed)
+    ready = np.full(len(cohort), np.inf)
+    ready[who] = np.max([cohort.risk_start[who], *(own.time[own.offsets[who] + visits_needed - 1] for own in each)], 0)
+    person, time = np.concatenate([own.person for own in each]), np.concatenate([own.time for own in each])
+    later = time > ready[person]
+    person, time = np.append(who, person[later]), np.append(ready[who], time[later])
+    order = np.lexsort((time, person))
+    order = order[new_moment(person[order], time[order])]
+    person, start = person[order], time[order]
+    number = np.arange(len(person)) - np.searchsorted(person, person)
+    return _end_to_end(cohort, person, start, latest_visit(cohort, person, start), number)
+
+
 def from_visits(cohort: Cohort, visits_needed: int = 1) -> Intervals:
-    """An interval from each visit, or from entry for the last one before it."""
+    """An interval from each visit for any marker, or from entry for the last one before it."""
+    if cohort.others:
+        return _from_any_visit(cohort, visits_needed)
     visits, everyone = cohort.visits, np.arange(len(cohort))
     first = np.maximum(latest_visit(cohort, everyone, cohort.risk_start), visits.offsets[:-1] + visits_needed - 1)
     person, visit = _ranges(first, np.maximum(visits.offsets[1:] - first, 0))

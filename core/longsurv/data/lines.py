@@ -21,10 +21,12 @@ def last_visits(cohort: Cohort) -> Ints:
 
 
 def third_visit_times(cohort: Cohort) -> Floats:
-    """Or their entry, if that is later; infinite for people with fewer."""
-    visits = cohort.visits
-    third = np.minimum(visits.offsets[:-1] + VISITS_FOR_A_LINE - 1, last_visits(cohort))
-    return np.where(visits.counts >= VISITS_FOR_A_LINE, np.maximum(visits.time[third], cohort.risk_start), np.inf)
+    """When each person had three visits for every marker, or their entry if that is later; infinite if never."""
+    times = cohort.risk_start
+    for own in cohort.by_marker:
+        third = np.minimum(own.visits.offsets[:-1] + VISITS_FOR_A_LINE - 1, last_visits(own))
+        times = np.where(own.visits.counts >= VISITS_FOR_A_LINE, np.maximum(own.visits.time[third], times), np.inf)
+    return times
 
 
 @dataclass(frozen=True)

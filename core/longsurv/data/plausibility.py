@@ -62,7 +62,10 @@ def note_skew(name: str, values: Floats, audit: Audit) -> None:
     if values.min() > 0 and np.ptp(sample) > 1e-6 * sample.max():
         skewness, logged = _skewness(sample), _skewness(np.log(sample))
         if skewness > 1.5 and abs(logged) < skewness / 2:
-            rule = f"Analysed as it is. Its skewness is {skewness:.1f}, and {logged:.1f} after taking logs."
+            rule = (
+                f"Its skewness is {skewness:.1f}, and {logged:.1f} after taking logs. The prospective model chooses "
+                "its own scale; the other methods take the marker as it is."
+            )
             audit.issues += data_issue(
                 f"“{name}” is skewed and may want a log",
                 np.empty(0, np.int64),

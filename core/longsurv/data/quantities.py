@@ -63,8 +63,11 @@ def _usual_codes(values: Floats) -> list[float]:
     if len(others := distinct[~is_code]) < 2:
         return []
     gap = _gap_before_a_code(others)
-    is_below = (distinct < others[0] - gap) | ((distinct < 0) & (others[0] > 0) & (len(others) > 10))
-    return list(distinct[is_code & (counts > 1) & ((distinct > others[-1] + gap) | is_below)])
+    # Values such as -1, -2 and -3 that go on from the rest without a gap are the tail of a scale.
+    stretch = np.append(0, np.cumsum(np.diff(distinct) > gap))
+    is_apart = (stretch < stretch[~is_code][0]) | (stretch > stretch[~is_code][-1])
+    is_negative = (distinct < 0) & (others[0] > 0) & (len(others) > 10)
+    return list(distinct[is_code & (counts > 1) & (is_apart | is_negative)])
 
 
 def _labelled_codes(values: Floats, labels: dict[str, str]) -> dict[float, str]:

@@ -1,6 +1,6 @@
 """Takes one analysis's cohort from a dataset. This is the one place where the sample's rules leave rows out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -33,24 +33,25 @@ _EVENT_DATE = (
 )
 
 
-def _one_per_time(
-    person: Ints, time: Floats, value: Floats, rows: Ints, rule: str, audit: Audit
-) -> tuple[Ints, Floats, Floats]:
-    new = new_moment(person, time)
+def _one_per_time(visits: Series, person: Ints, rows: Ints, rule: str, audit: Audit) -> Series:
+    new = new_moment(person, visits.time)
     if new.all():
-        return person, time, value
+        return visits
     starts = np.flatnonzero(new)
     sizes = np.diff(starts, append=len(new))
     words = "Averaged into one visit." if rule == "average" else f"The {rule} in the file is kept."
     title = "Further measurements at the same time"
     audit.issues += data_issue(title, rows[np.repeat(sizes > 1, sizes)], words, "duplicates", count=int((~new).sum()))
     audit.step(title, 0, int((~new).sum()))
-    kept = {
-        "average": np.add.reduceat(value, starts) / sizes,
-        "first": value[starts],
-        "last": value[starts + sizes - 1],
-    }
-    return person[starts], time[starts], kept[rule]
+    firsts = visits.where(new)
+    if rule != "average":
+        return firsts if rule == "first" else replace(visits.where(np.roll(new, -1)), time=firsts.time)
+    # A mean lies past a limit only if all of its readings do, and is otherwise NaN.
+    at_most, at_least = (
+        None if own is None else np.add.reduceat(own, starts) / sizes for own in (visits.at_most, visits.at_least)
+    )
+    value = np.add.reduceat(visits.value, starts) / sizes
+    return replace(firsts, value=value, at_most=at_most, at_least=at_least, readings=sizes.astype(float))
 
 
 def _drop_unusable_visits(
@@ -103,23 +104,32 @@ def _visits(sieve: Sieve, marker: Measurements, time: Floats, spec: DataSpec, au
     if len(order) < len(value) or (order[1:] < order[:-1]).any():
         columns: list[Any] = [person, time, value, rows]
         person, time, value, rows = in_threads(lambda column: column.take(order), columns)
+    at_most, at_least = (None if own is None else own[order] for own in (marker.at_most, marker.at_least))
     if spec.log_marker:
         value = np.log(value)
+        at_most, at_least = (None if own is None else np.log(own) for own in (at_most, at_least))
     else:
         note_skew(spec.marker_name, value, audit)
-    person, time, value = _one_per_time(person, time, value, rows, spec.duplicates, audit)
+    visits = Series.of((sieve.people.cumsum() - 1)[person], time, value, int(sieve.people.sum()))
+    visits = _one_per_time(replace(visits, at_most=at_most, at_least=at_least), person, rows, spec.duplicates, audit)
     if spec.carried == "drop":
-        again = carried_forward(person, time, value)
+        again = carried_forward(visits.person, visits.time, visits.value)
         audit.step("Carried forward: the same as the value before", 0, int(again.sum()))
-        person, time, value = person[~again], time[~again], value[~again]
-    elif spec.carried is None:
-        check_repeats(person, value, spec)
-    return Series.of((sieve.people.cumsum() - 1)[person], time, value, int(sieve.people.sum()))
+        return visits.where(~again)
+    if spec.carried is None:
+        check_repeats(visits, spec)
+    return visits
 
 
-def _select(
-    dataset: Dataset, spec: DataSpec, keys: Sequence[str], updated: Collection[str], purpose: Purpose
-) -> Cohort:
+def _with_one_marker(
+    dataset: Dataset,
+    spec: DataSpec,
+    keys: Sequence[str],
+    updated: Collection[str],
+    purpose: Purpose,
+    lacking: Mapping[str, Flags],
+) -> tuple[Cohort, Flags]:
+    """Returns the cohort, and which of the dataset's people it has. `lacking` has who lacks each other marker."""
     dataset.check_names(spec, keys)
     audit, people, has_outcome = Audit(), len(dataset.linked), purpose != "predict"
     audit.add(dataset.about_people)
@@ -155,6 +165,9 @@ def _select(
         for key in spec.structure:
             sieve.drop_people(np.isnan(variables[key].baseline), f"No value of {key}", advice="Check that column.")
 
+    for name, leaving in lacking.items():
+        sieve.drop_people(leaving, f"No usable visit of {name}", advice="Check that marker, or leave it out.")
+
     visits, kept = _visits(sieve, marker, time, spec, audit), np.flatnonzero(sieve.people)
     variables = {key: variable.take(kept) for key, variable in variables.items()}
     if has_outcome:
@@ -179,7 +192,38 @@ def _select(
         start=start[kept] if spec.entry or spec.age_scale else None,
         by_age=spec.age_scale is not None,
     )
-    return cohort if cohort.start is None else cohort.shifted(age[kept])
+    return cohort if cohort.start is None else cohort.shifted(age[kept]), sieve.people
+
+
+def _select(
+    dataset: Dataset, spec: DataSpec, keys: Sequence[str], updated: Collection[str], purpose: Purpose
+) -> Cohort:
+    """With several markers, each goes through the rules alone, and then whoever lacks any of them leaves all."""
+    found = [_with_one_marker(dataset, own, keys, updated, purpose, {}) for own in spec.by_marker]
+    if not spec.markers:
+        return found[0][0]
+    lacking = {name: ~people for name, (_, people) in zip(spec.marker_names, found, strict=True)}
+    each = [
+        _with_one_marker(dataset, own, keys, updated, purpose, lacking)[0]
+        if any((people & leaving).any() for leaving in lacking.values())
+        else cohort
+        for own, (cohort, people) in zip(spec.by_marker, found, strict=True)
+    ]
+    shared = set.intersection(*(set(own.issues) for own in each))
+    cards = dict.fromkeys(
+        card
+        if card in shared or own.marker.key in card.title
+        else replace(card, title=f"{own.marker.key}: {card.title}")
+        for own in each
+        for card in own.issues
+    )
+    return replace(Cohort.of_markers(each), issues=tuple(sorted(cards, key=lambda card: card.level != "warning")))
+
+
+def _with_visit_covariates(cohort: Cohort, keys: Collection[str], updated: Collection[str]) -> Cohort:
+    """Sets the covariates of the visit apart. Elsewhere they stay at baseline, unless they are `updated` too."""
+    covariates = {key: own if key in updated else replace(own, history=None) for key, own in cohort.covariates.items()}
+    return replace(cohort, covariates=covariates, visit_covariates={key: cohort.covariates[key] for key in keys})
 
 
 def with_groupings(cohort: Cohort, spec: DataSpec) -> Cohort:
@@ -194,12 +238,14 @@ def select(
     covariates: Sequence[str] = (),
     updated: Sequence[str] = (),
     ages: Sequence[str] = (),
+    of_visit: Sequence[str] = (),
 ) -> Cohort:
     """Returns the people who can be analysed with these covariates.
 
-    The `updated` covariates keep their whole history, and the `ages` must be numbers of years.
+    The `updated` covariates and those `of_visit` keep their whole history, and the `ages` must be numbers of years.
     """
-    cohort = with_groupings(_select(dataset, spec, covariates, updated, "fit"), spec)
+    cohort = _select(dataset, spec, covariates, (*updated, *of_visit), "fit")
+    cohort = with_groupings(_with_visit_covariates(cohort, of_visit, updated), spec)
     for key in ages:
         if cohort.covariates[key].levels or key in spec.standardise:
             raise InputError(f"“{key}” can be an age only as a plain number of years.", "age")
@@ -212,12 +258,17 @@ def select_for_window(dataset: Dataset, spec: DataSpec, covariates: Sequence[str
 
     Visits after exit and missing covariates are still there, and the strata and the cluster are among the covariates.
     """
+    if spec.markers:
+        raise InputError("A variability paper is of one marker. Leave the others out, or use a grid.", "markers")
     cohort = _select(dataset, spec, covariates, (*covariates, *spec.structure), "window")
     if cohort.start is None:
         return cohort
     return replace(cohort.shifted(-cohort.start), start=None, origin=0.0, clock=cohort.start)
 
 
-def select_for_prediction(dataset: Dataset, spec: DataSpec, covariates: Sequence[str]) -> Cohort:
+def select_for_prediction(
+    dataset: Dataset, spec: DataSpec, covariates: Sequence[str], updated: Sequence[str], of_visit: Sequence[str]
+) -> Cohort:
     """Returns people who have no outcome yet. Their exit is a stand-in."""
-    return _select(dataset, spec, covariates, (), "predict")
+    cohort = _select(dataset, spec, covariates, (*updated, *of_visit), "predict")
+    return _with_visit_covariates(cohort, of_visit, updated)

@@ -14,6 +14,7 @@ TIME_UNITS = {"hours": (1, 24 * 365.25), "days": (1, 365.25), "weeks": (7, 365.2
 """A time in years is the time in each unit, times the first number and over the second."""
 FIRST_VISIT = "first-visit"
 BLANK = "(blank)"
+MOST_MARKERS = 8
 BY_COLUMN = (
     *("range", "missing_in", "split", "convert", "only_unit", "categorical", "numeric", "level_names"),
     *("reference", "group", "merge", "standardise", "history", "label", "unit"),
@@ -92,7 +93,10 @@ class ImportSpec(FileSpec):
     missing: Names = option((), "Missing codes", "Further values that mean missing, such as -99.")
     not_missing: Names = option((), "Not missing", "Categories such as NA that are real values.")
     below_limit: Literal["limit", "half", "root-two", "missing"] | None = option(
-        None, "Values such as <0.5", "Use the limit, half of it, the limit over root two, or nothing."
+        None,
+        "Values such as <0.5",
+        "What stands in for them: the limit, half of it, the limit over root two, or nothing. A model of the marker "
+        "that allows for limits needs no stand-in, and takes them as they are.",
     )
     blank_ids: Literal["fill-down", "exclude"] | None = option(
         None, "Rows without an ID", "Give them the ID above, or leave them out."
@@ -268,6 +272,13 @@ class SampleSpec(OutcomeSpec):
     log_marker: bool = option(
         False, "Take the log of the marker", "Analyse its natural logarithm, which suits a skewed marker."
     )
+    markers: Names = option(
+        (),
+        "Other markers",
+        "Several markers in one model, each adjusted for the rest: columns, a dump’s tests, or patterns such as sbp_*. "
+        "They follow the marker, if one is named.",
+    )
+    log: Names = option((), "Take the log of", "Those of the markers whose natural logarithm is analysed.")
     entry: str | None = option(
         None, "Entry time", "If people came under observation after time zero, the column that says when."
     )
@@ -278,10 +289,31 @@ class SampleSpec(OutcomeSpec):
     strata: Names = option((), "Strata", "Each combination of these, such as centres, has its own baseline hazard.")
     cluster: str | None = option(None, "Cluster", "People who share this, such as two eyes, get robust errors.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _first_marker_apart(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Leaves `markers` and `log` with the other markers alone, so that one sample has one spelling."""
+        markers, logged = (split_names(as_text(values.get(name))) for name in ("markers", "log"))
+        if not (markers or logged):
+            return values
+        named = values.get("test") if values.get("test_column") else values.get("test") or values.get("marker")
+        first = as_text(values.get("wide")) or as_text(named)
+        if markers and not first:
+            first, logged = markers[0], markers if values.get("log_marker") else logged
+            as_column = {"wide": first, "marker": wide_name(first)} if "*" in first else {"marker": first}
+            values = values | ({"test": first} if values.get("test_column") else as_column)
+        for name in logged:
+            if name != first and name not in markers:
+                raise InputError(f"“{name}” is not one of the markers.", "log")
+        others = {"markers": [own for own in markers if own != first], "log": [own for own in logged if own != first]}
+        return values | others | ({"log_marker": True} if first in logged else {})
+
     @model_validator(mode="after")
     def _has_a_marker(self) -> Self:
         if not self.wide and self.marker is None:
             raise InputError("Say which column holds the marker.", "marker")
+        if len(self.markers) >= MOST_MARKERS:
+            raise InputError(f"A model takes at most {MOST_MARKERS} markers. A grid takes more, one by one.", "markers")
         return self
 
     @property
@@ -303,6 +335,18 @@ class SampleSpec(OutcomeSpec):
         return self.changed(test=choice) if self.test else self.changed(marker=choice)
 
     @property
+    def by_marker(self) -> tuple[Self, ...]:
+        """The same sample with each marker in turn as the first."""
+        everyone, logged = (self.marker_choice, *self.markers), (*[self.marker_choice] * self.log_marker, *self.log)
+        alone = self.changed(markers=(), log=(), log_marker=False) if self.markers else self
+        return self, *(alone.with_marker(other).changed(markers=everyone, log=logged) for other in self.markers)
+
+    @property
+    def marker_names(self) -> tuple[str, ...]:
+        """The `marker_name` of each marker."""
+        return self.marker_name, *(wide_name(other) if self.wide else other for other in self.markers)
+
+    @property
     def structure(self) -> tuple[str, ...]:
         """The columns of the strata and of the cluster."""
         return (*self.strata, self.cluster) if self.cluster else self.strata
@@ -310,7 +354,7 @@ class SampleSpec(OutcomeSpec):
     @property
     def columns(self) -> set[str]:
         """The columns whose coding can change this sample."""
-        named = {self.marker_name, self.event, self.age_scale, *self.structure, *map(filtered_column, self.filter)}
+        named = {*self.marker_names, self.event, self.age_scale, *self.structure, *map(filtered_column, self.filter)}
         return {name for name in named if name}
 
 

@@ -31,8 +31,8 @@ class DataStore:
                 self._last = spec.reading, Dataset(self.tables(spec.files), spec.reading, expected)
             return self._last[1]
 
-    def _cohort(self, spec: DataSpec, covariates: Names, updated: Names, ages: Names) -> Cohort:
-        return select(self.dataset(spec, covariates), spec, covariates, updated, ages)
+    def _cohort(self, spec: DataSpec, covariates: Names, updated: Names, ages: Names, of_visit: Names) -> Cohort:
+        return select(self.dataset(spec, covariates), spec, covariates, updated, ages, of_visit)
 
     def _everyone(self, spec: DataSpec, covariates: Names) -> Cohort:
         return select_for_window(self.dataset(spec, covariates), spec, covariates)

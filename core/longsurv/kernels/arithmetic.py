@@ -1,4 +1,4 @@
-"""exp and log for vectorised loops.
+"""exp, log and the normal distribution's tail, for vectorised loops.
 
 numba's cache does not notice an edit here, so delete this folder's __pycache__ after making one.
 """
@@ -11,6 +11,20 @@ from longsurv.kernels import inlined
 
 _ROUNDER = 1.5 * 2.0**52
 _LOG_2 = math.log(2)
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+FARTHEST_NORMAL = 36.0
+"""Past this many SDs the normal density is about to underflow."""
+
+
+def _mills_polynomial() -> tuple[float, ...]:
+    """Returns, highest power first, the polynomial in t = 4 / (4 + x) that interpolates Mills' ratio over t."""
+    least = 4 / (4 + FARTHEST_NORMAL)
+    t = least + (1 - least) * (1 + np.cos(np.pi * (np.arange(15) + 0.5) / 15)) / 2
+    ratios = [math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2) * math.sqrt(math.pi / 2) for x in 4 / t - 4]
+    return tuple(np.linalg.solve(np.vander(t - 0.5), ratios / t).tolist())
+
+
+_MILLS = np.array(_mills_polynomial())
 
 
 @inlined
@@ -34,3 +48,25 @@ def rough_log(x: float) -> float:
     mantissa = np.int64((bits & (2**52 - 1)) | (1023 << 52)).view(np.float64)
     s = (mantissa - 1) / (mantissa + 1)
     return power * _LOG_2 + 2 * s * (1 + s * s * (1 / 3 + s * s * 0.2174))
+
+
+@inlined
+def log(x: float) -> float:
+    """log to 1e-14, for a positive x that has not underflowed."""
+    bits = np.float64(x).view(np.int64) - _ROOT_HALF
+    mantissa = np.int64((bits & (2**52 - 1)) + _ROOT_HALF).view(np.float64)
+    power = np.int64(((bits >> 52) + 1023) | (1075 << 52)).view(np.float64) - (2.0**52 + 1023)
+    s = (mantissa - 1) / (mantissa + 1)
+    s2 = s * s
+    series = 1 / 9 + s2 * (1 / 11 + s2 * (1 / 13 + s2 * (1 / 15)))
+    return power * _LOG_2 + 2 * s * (1 + s2 * (1 / 3 + s2 * (1 / 5 + s2 * (1 / 7 + s2 * series))))
+
+
+@inlined
+def mills_ratio(x: float) -> float:
+    """The normal distribution's upper tail over its density, to 1 part in 1e10, for x from 0 to FARTHEST_NORMAL."""
+    t = 4 / (4 + x)
+    total = 0.0
+    for power in range(15):
+        total = total * (t - 0.5) + _MILLS[power]
+    return total * t

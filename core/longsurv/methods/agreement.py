@@ -32,17 +32,22 @@ def _likely_cause(fit: Fit, prospective: Fit, analysis: Analysis) -> str:
     others_left_out = [term for term in ("level", "slope") if fit[term].left_out and not prospective[term].left_out]
     if others_left_out:
         return f"its hazard leaves out {' and '.join(others_left_out)}, for which variability then stands in"
-    if prospective.traits:
-        return prospective.traits[0]
+    if lacking := [trait for trait in prospective.traits if trait not in fit.traits]:
+        return lacking[0]
     if analysis.lag:
         return "it uses the latest visits, which the lag keeps from the prospective model"
-    if analysis.updated:
+    if set(analysis.changing_in(PROSPECTIVE)) - set(analysis.changing_in(fit.method)):
         return "it holds the updated covariates at their baseline values"
     return _OTHER_CAUSE
 
 
 def checked(fit: Fit, prospective: Fit | None, analysis: Analysis) -> Fit:
     """Returns the fit with its agreement, if it is a whole-history one and there is an estimate to check it against."""
+    if fit.markers:
+        found = {name: checked(fit.of(name), prospective and prospective.of(name), analysis) for name in fit.markers}
+        return replace(
+            fit, markers={name: replace(fit.markers[name], agreement=own.agreement) for name, own in found.items()}
+        )
     difference = _difference(fit, prospective) if prospective and METHODS[fit.method].whole_history else None
     if prospective is None or difference is None or difference.value is None or difference.p is None:
         return replace(fit, agreement=None)

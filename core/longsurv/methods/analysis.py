@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from longsurv.methods.bayes.settings import Sampling
 from longsurv.methods.catalogue import METHODS
 from longsurv.methods.joint.form import JointForm
+from longsurv.methods.marker.form import MarkerForm
 from longsurv.support.errors import InputError
 from longsurv.support.options import Names, NotNegative, Options, Positive, Years, option
 
@@ -75,7 +76,7 @@ class _Models(Options):
     )
 
 
-class Analysis(Sampling, JointForm, _Models):
+class Analysis(Sampling, JointForm, MarkerForm, _Models):
     @field_validator("methods")
     @classmethod
     def _are_known(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
@@ -111,7 +112,7 @@ class Analysis(Sampling, JointForm, _Models):
 
     @property
     def covariates(self) -> tuple[str, ...]:
-        own = self.by_time + self.variance_covariates + self.in_competing
+        own = self.by_time + self.variance_covariates + self.visit_covariates + self.in_competing
         return tuple(dict.fromkeys(self.adjust + self.in_marker + self.in_hazard + own))
 
     @property
@@ -131,7 +132,8 @@ class Analysis(Sampling, JointForm, _Models):
     def changing_in(self, method: str) -> tuple[str, ...]:
         """Returns the covariates that change with time in this method."""
         about = METHODS[method]
-        changing = self.updated * about.updates + self.age * about.ages
+        is_held = self.hold_covariates and "hold_covariates" in about.options
+        changing = self.updated * (about.updates and not is_held) + self.age * about.ages
         return tuple(name for name in changing if name in (self.in_hazard if about.models_marker else self.adjust))
 
     def adjusting_for(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
@@ -149,6 +151,7 @@ class Analysis(Sampling, JointForm, _Models):
             "hazard_covariates",
             "by_time",
             "variance_covariates",
+            "visit_covariates",
             "competing_covariates",
         )
         return self.changed(
@@ -158,3 +161,14 @@ class Analysis(Sampling, JointForm, _Models):
 
 def joint_only(analysis: Analysis) -> Analysis:
     return analysis.changed(methods="joint", same_subjects=False)
+
+
+def choosing_marker(analysis: Analysis) -> Analysis:
+    """Returns the joint model as its own study and prediction have it: with its marker's model chosen, unless set."""
+    return joint_only(analysis).changed(marker_model=analysis.marker_model or "chosen")
+
+
+def as_published(analysis: Analysis) -> Analysis:
+    """Returns the analysis without what only the extended joint model has."""
+    defaults = {name: Analysis.model_fields[name].default for name in (*MarkerForm.model_fields, "level_df")}
+    return analysis.changed(**defaults, hold_covariates=bool(analysis.updated))

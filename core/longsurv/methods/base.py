@@ -1,6 +1,7 @@
 """What an estimator is, and the messages that several of them give."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,9 +11,10 @@ from longsurv.data.cohort import Cohort
 from longsurv.data.lines import Lines
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.catalogue import SUMMARY_TERMS
-from longsurv.methods.design import Design
+from longsurv.methods.design import Design, marker_term
 from longsurv.methods.fit import Estimate, Fit, Message, Summaries, Term
 from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.errors import NotEstimable
 
 _EVENTS_PER_PARAMETER = 10
 _RELIABLE_VISITS = 7
@@ -30,7 +32,8 @@ class Rows:
     stop: Floats
     event: Flags
     design: Design
-    summaries: Summaries | None = None
+    summaries: tuple[Summaries, ...] = ()
+    """For each marker."""
     strata: Ints | None = None
     cluster: Ints | None = None
     competing: Flags | None = None
@@ -53,6 +56,12 @@ def with_groups(rows: Rows, cohort: Cohort) -> Rows:
     return replace(rows, cluster=cohort.clusters.number[rows.person]) if cohort.clusters else rows
 
 
+def with_choices_of(cohort: Cohort, fit: Fit) -> Cohort:
+    """Returns the cohort with each marker's model settled as it was in a fit, so that it is not chosen again."""
+    each = zip(cohort.by_marker, fit.by_marker, strict=True)
+    return Cohort.of_markers([replace(own, choice=of_fit.choice) for own, of_fit in each])
+
+
 Excludes = Callable[[Cohort, Analysis], dict[str, Flags]]
 
 
@@ -70,12 +79,12 @@ class Estimator:
     """The people whom it cannot use, by reason. Cheap."""
     rows: Callable[[Cohort, Analysis, Fit], Rows] | None = None
     """The rows of the regression behind a fit, for its checks and for R."""
-    lacks: Callable[[Analysis], str | None] = lambda _: None
+    lacks: Callable[[Cohort, Analysis], str | None] = lambda cohort, analysis: None
     """Why it cannot fit this form of model."""
 
 
 def named(term: Term) -> str:
-    return f"“{term.covariate} = {term.level}”" if term.level else f"“{term.covariate or term.key}”"
+    return f"“{term.covariate} = {term.level}”" if term.level else f"“{term.covariate or term.name}”"
 
 
 def why_infinite(term: Term, values: Floats, reference: Flags, event: Flags) -> str:
@@ -96,11 +105,26 @@ def why_redundant(term: Term, constant: bool) -> str:
     return f"{named(term)} is not estimable, because it {cause}. The model was fitted without it."
 
 
-def left_out(analysis: Analysis) -> tuple[Estimate, ...]:
+def about_marker(cohort: Cohort, place: int, messages: Iterable[Message]) -> Iterator[Message]:
+    """Yields the messages about one marker, with its name if there are several."""
+    lead = f"For {cohort.by_marker[place].marker.label}: " if cohort.others else ""
+    return (replace(message, text=lead + message.text) for message in messages)
+
+
+@contextmanager
+def naming_marker(cohort: Cohort, place: int) -> Iterator[None]:
+    """Says which of several markers a model could not be fitted to."""
+    try:
+        yield
+    except NotEstimable as cause:
+        raise NotEstimable(next(about_marker(cohort, place, [Message(str(cause))])).text) from None
+
+
+def left_out(cohort: Cohort, analysis: Analysis) -> tuple[Estimate, ...]:
     """Returns a place holder for each of slope and variability in which the user's model has people not differ."""
-    return tuple(
-        Estimate(Term(name), left_out=True) for name, has in zip(SUMMARY_TERMS, analysis.random, strict=True) if not has
-    )
+    keys = [key for key, has in zip(SUMMARY_TERMS, analysis.random, strict=True) if not has]
+    places = range(len(cohort.others) + 1)
+    return tuple(Estimate(marker_term(cohort, place, key), left_out=True) for place in places for key in keys)
 
 
 def few_events(events: int, parameters: int) -> Iterator[Message]:

@@ -1,63 +1,106 @@
 """Regression calibration: the marker's model alone, then a Cox model on each person's posterior means."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from longsurv.data.cohort import Cohort
 from longsurv.data.intervals import places_among
 from longsurv.methods import regression
-from longsurv.methods.analysis import Analysis
-from longsurv.methods.base import Estimator, Rows, few_visits, left_out, with_groups
+from longsurv.methods.analysis import Analysis, as_published
+from longsurv.methods.base import Estimator, Rows, about_marker, few_visits, left_out, with_groups
 from longsurv.methods.catalogue import SUMMARY_TERMS
-from longsurv.methods.design import design
-from longsurv.methods.fit import Estimate, Fit, Message, Summaries
+from longsurv.methods.design import design, marker_columns, marker_names, marker_term
+from longsurv.methods.extended import estimator as extended
+from longsurv.methods.extended.model import ExtendedModel
+from longsurv.methods.extended.need import is_plain, settled
+from longsurv.methods.extended.solution import solve as solve_extended
+from longsurv.methods.fit import Estimate, Fit, Message, Term
 from longsurv.methods.joint import estimator as joint
-from longsurv.methods.joint import solution as stage_one
-from longsurv.methods.joint.model import Model, prepare, summaries_of
+from longsurv.methods.joint.model import prepare, summaries_of, whole_lines
+from longsurv.methods.joint.solution import solve
 from longsurv.methods.summaries import landmark_spans
 from longsurv.support import progress
 from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.errors import NotEstimable
 
 
-def _rows(cohort: Cohort, analysis: Analysis, summaries: Summaries, used: Flags) -> Rows:
-    if summaries.deviations is None or not used.any():
+@dataclass(frozen=True)
+class Calibrated:
+    """What stage one says of one marker."""
+
+    part: Fit
+    """Its summaries, and whatever else it has of its own."""
+    used: Flags
+    """Which of level, slope and variability go into stage two."""
+
+    @property
+    def deviations(self) -> Floats:
+        assert self.part.summaries is not None and self.part.summaries.deviations is not None
+        return self.part.summaries.deviations
+
+    @property
+    def columns(self) -> dict[str, Floats]:
+        return {name: self.deviations[:, place] for place, name in enumerate(SUMMARY_TERMS) if self.used[place]}
+
+
+def _rows(cohort: Cohort, analysis: Analysis, each: Sequence[Calibrated]) -> Rows:
+    if not any(own.used.any() for own in each):
         raise NotEstimable("People do not differ in level, slope or variability by more than chance.")
     person = np.arange(len(cohort))
-    columns = {name: summaries.deviations[:, place] for place, name in enumerate(SUMMARY_TERMS) if used[place]}
-    matrix = design(cohort, analysis.in_hazard, person, columns)
-    rows = Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, summaries, two_stage=True)
-    return with_groups(rows, cohort)
+    matrix = design(cohort, analysis.in_hazard, person, marker_columns(cohort, [own.columns for own in each]))
+    return with_groups(Rows(person, cohort.entry, cohort.exit, cohort.event, matrix, two_stage=True), cohort)
 
 
-def _influence(rows: Rows, analysis: Analysis, column: int) -> Floats:
-    """Returns how far each person, who has one row, moves a coefficient of the Cox model."""
+def _influence(rows: Rows, analysis: Analysis) -> dict[Term, Floats]:
+    """Returns how far each person, who has one row, moves each coefficient of the Cox model."""
     model = regression.cox_model(rows, analysis.ties)
     model.fit()
-    influence = np.zeros(len(rows.person))
-    influence[model.rows] = model.score_residuals(np.arange(len(model.rows))) @ model.inverse[column]
-    return np.asarray(influence / model.standard.sd[column])
+    influence = np.zeros((len(rows.person), len(model.beta)))
+    influence[model.rows] = model.score_residuals(np.arange(len(model.rows))) @ model.inverse / model.standard.sd
+    return dict(zip(rows.design.terms, influence.T, strict=True))
 
 
-def second_stage(cohort: Cohort, analysis: Analysis, model: Model, summaries: Summaries, used: Flags) -> Fit:
-    rows = _rows(cohort, analysis, summaries, used)
-    fit = regression.regress(rows, analysis)
-    return replace(
-        fit,
-        estimates=(*fit.estimates, *left_out(analysis)),
-        spread=dict(zip(SUMMARY_TERMS, np.std(np.asarray(summaries.deviations), axis=0, ddof=1).tolist(), strict=True)),
-        messages=(*fit.messages, *model.messages, *few_visits(model.lines)),
-        influence=_influence(rows, analysis, column=int(used[:2].sum())) if used[2] else None,
+def second_stage(cohort: Cohort, analysis: Analysis, each: Sequence[Calibrated]) -> Fit:
+    rows = _rows(cohort, analysis, each)
+    fit, influence, parts, messages = (
+        regression.regress(rows, analysis),
+        _influence(rows, analysis),
+        [],
+        list[Message](),
     )
+    for place, (own, marker) in enumerate(zip(each, cohort.by_marker, strict=True)):
+        spread = dict(zip(SUMMARY_TERMS, np.std(own.deviations, axis=0, ddof=1).tolist(), strict=True))
+        of_variability = influence.get(marker_term(cohort, place, "variability"))
+        covariance = None if cohort.others else fit.covariance
+        parts.append(replace(own.part, spread=spread, influence=of_variability, covariance=covariance, messages=()))
+        messages += [*own.part.messages, *about_marker(cohort, place, few_visits(whole_lines(marker, analysis)))]
+    fit = replace(fit, estimates=(*fit.estimates, *left_out(cohort, analysis)), messages=(*fit.messages, *messages))
+    return fit.with_markers(marker_names(cohort), parts)
 
 
-def stage_one_of(cohort: Cohort, analysis: Analysis) -> tuple[Model, stage_one.Solution, Summaries]:
-    model = prepare(cohort, analysis, with_event=False)
-    solution = stage_one.solve(model.problem)
-    return model, solution, summaries_of(model, solution.theta, solution.effects, "all visits")
+def stage_one_of(cohort: Cohort, analysis: Analysis) -> tuple[list[Calibrated], Fit]:
+    """Returns what the markers' model says of each, and the statistics and parameters that they share."""
+    cohort = settled(cohort, analysis)
+    if is_plain(cohort, analysis, with_event=False):
+        model = prepare(cohort, analysis, with_event=False)
+        solution = solve(model.problem)
+        part = Fit(
+            method="",
+            estimates=(),
+            messages=(*joint.boundary(model, solution), *model.messages),
+            parameters=joint.natural_parameters(model, solution),
+            summaries=summaries_of(model, solution.theta, solution.effects, "all visits"),
+        )
+        shared = Fit("", (), statistics=joint.statistics(solution, "Stage one "))
+        return [Calibrated(extended.as_chosen(part, cohort, analysis), solution.distinct)], shared
+    whole = solve_extended(ExtendedModel(cohort, analysis, with_event=False))
+    each = [Calibrated(extended.of_marker(whole, place), own.distinct) for place, own in enumerate(whole.markers)]
+    statistics = joint.statistics(whole.markers[0], "Stage one ")
+    return each, Fit("", (), statistics=statistics, parameters=extended.between_markers(whole))
 
 
 def _resampled(cohort: Cohort, random: np.random.Generator) -> Ints:
@@ -67,7 +110,7 @@ def _resampled(cohort: Cohort, random: np.random.Generator) -> Ints:
     return np.repeat(np.arange(len(cohort)), np.bincount(random.integers(count, size=count), minlength=count)[unit])
 
 
-def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_one.Solution, resamples: int) -> Fit:
+def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, each: Sequence[Calibrated], resamples: int) -> Fit:
     """Both stages again on resamples of people. A term needs estimates from four in five of them."""
     import pandas as pd
 
@@ -78,9 +121,10 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         progress.report(f"Bootstrap: {done} of {resamples}; {left}", done / resamples)
         resample = cohort.take(_resampled(cohort, random))
         with suppress(NotEstimable):
-            _, again, summaries = stage_one_of(resample, analysis)
+            pairs = zip(each, stage_one_of(resample, analysis)[0], strict=True)
+            again = [replace(own, used=own.used & first.used) for first, own in pairs]
             # A resample needs no sandwich, and may hold too few distinct clusters for one.
-            rows = replace(_rows(resample, analysis, summaries, solution.distinct & again.distinct), cluster=None)
+            rows = replace(_rows(resample, analysis, again), cluster=None)
             for term, value in zip(rows.design.terms, regression.solve(rows, analysis).beta, strict=True):
                 if term in draws and np.isfinite(value):
                     draws[term][done] = value
@@ -89,7 +133,7 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         values = draws[estimate.term][~np.isnan(draws[estimate.term])]
         enough = len(values) >= 0.8 * resamples
         if estimate.value is not None and len(values) < resamples:
-            text = f"{resamples - len(values)} of {resamples} resamples gave no estimate for “{estimate.term.key}”"
+            text = f"{resamples - len(values)} of {resamples} resamples gave no estimate for “{estimate.term.name}”"
             messages.append(
                 Message(f"{text}.", "warning")
                 if enough
@@ -103,44 +147,41 @@ def _bootstrapped(fit: Fit, cohort: Cohort, analysis: Analysis, solution: stage_
         )
     units = "clusters" if cohort.clusters else "people"
     note = Message(f"Standard errors are the SD over {resamples} resamples of {units}, with both stages fitted again.")
-    assert fit.covariance is not None
     # pandas takes each pair of terms from the resamples that gave both.
-    covariance = pd.DataFrame(list(draws.values())[: len(fit.covariance)]).T.cov().to_numpy()
+    fitted = [own for estimate, own in zip(fit.estimates, draws.values(), strict=True) if not estimate.left_out]
+    covariance = pd.DataFrame(fitted).T.cov().to_numpy()
     return replace(fit, estimates=tuple(estimates), messages=(*fit.messages, *messages, note), covariance=covariance)
 
 
 def _calibration(cohort: Cohort, analysis: Analysis) -> Fit:
-    model, solution, summaries = stage_one_of(cohort, analysis)
-    fit = second_stage(cohort, analysis, model, summaries, solution.distinct)
-    fit = replace(
-        fit,
-        messages=(*joint.boundary(model, solution), *fit.messages),
-        statistics=fit.statistics | joint.statistics(solution, "Stage one "),
-        parameters=joint.natural_parameters(model, solution),
-    )
-    return _bootstrapped(fit, cohort, analysis, solution, analysis.bootstrap) if analysis.bootstrap else fit
+    each, shared = stage_one_of(cohort := settled(cohort, analysis), analysis)
+    fit = second_stage(cohort, analysis, each)
+    fit = replace(fit, statistics=fit.statistics | shared.statistics, parameters=fit.parameters | shared.parameters)
+    return _bootstrapped(fit, cohort, analysis, each, analysis.bootstrap) if analysis.bootstrap else fit
 
 
 def rows_behind(cohort: Cohort, analysis: Analysis, fit: Fit) -> Rows:
-    assert fit.summaries is not None
-    return _rows(cohort, analysis, fit.summaries, np.array([fit[term].value is not None for term in SUMMARY_TERMS]))
+    each = [Calibrated(own, np.array([own[term].value is not None for term in SUMMARY_TERMS])) for own in fit.by_marker]
+    return _rows(cohort, analysis, each)
 
 
 def _risk_set_rows(cohort: Cohort, analysis: Analysis) -> Rows:
-    """At each landmark, stage one sees only those still at risk, and only their visits so far."""
+    """At each landmark, stage one sees only those still at risk, and only their visits so far. Its model is Gao’s."""
+    analysis = as_published(analysis)
     spans, messages = landmark_spans(cohort, analysis, cohort.entry), []
     effects, shown = np.full((len(spans.person), 3), np.nan), []
     for number in np.unique(spans.number):
         here, time = spans.number == number, float(spans.start[spans.number == number][0])
         try:
-            summaries = stage_one_of(cohort.take(spans.person[here]).up_to(time), analysis)[2]
+            (own,), _ = stage_one_of(cohort.take(spans.person[here]).up_to(time), analysis)
         except NotEstimable as cause:
             messages.append(
                 Message(f"The landmark at {time:g} years was left out, with {here.sum():,} people: {cause}", "warning")
             )
             continue
-        effects[here] = summaries.deviations
-        shown.append(replace(summaries, people=spans.person[here], basis=f"visits up to {time:g} years"))
+        effects[here] = own.deviations
+        assert own.part.summaries is not None
+        shown.append(replace(own.part.summaries, people=spans.person[here], basis=f"visits up to {time:g} years"))
     if not shown:
         raise NotEstimable(f"Stage one could not be fitted at any landmark. {messages[0].text}")
     kept = ~np.isnan(effects[:, 0])
@@ -153,7 +194,7 @@ def _risk_set_rows(cohort: Cohort, analysis: Analysis) -> Rows:
         stop=spans.stop[kept],
         event=spans.event[kept],
         design=matrix,
-        summaries=middle,
+        summaries=(middle,),
         strata=spans.number[kept],
         cluster=person,
         two_stage=True,
@@ -166,7 +207,9 @@ def _risk_set(cohort: Cohort, analysis: Analysis) -> Fit:
     fit = regression.regress(_risk_set_rows(cohort, analysis), analysis)
     spread = np.std(np.asarray(fit.summaries and fit.summaries.deviations), axis=0, ddof=1).tolist()
     return replace(
-        fit, estimates=(*fit.estimates, *left_out(analysis)), spread=dict(zip(SUMMARY_TERMS, spread, strict=True))
+        fit,
+        estimates=(*fit.estimates, *left_out(cohort, analysis)),
+        spread=dict(zip(SUMMARY_TERMS, spread, strict=True)),
     )
 
 
@@ -177,5 +220,9 @@ def _not_at_risk(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:
     }
 
 
+def _lacks(cohort: Cohort, analysis: Analysis) -> str | None:
+    return "It takes one marker. The prospective model takes several." if cohort.others else None
+
+
 CALIBRATION = Estimator(_calibration, rows=rows_behind)
-RISK_SET = Estimator(_risk_set, _not_at_risk, lambda cohort, analysis, _: _risk_set_rows(cohort, analysis))
+RISK_SET = Estimator(_risk_set, _not_at_risk, lambda cohort, analysis, _: _risk_set_rows(cohort, analysis), _lacks)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longsurv.methods.joint.form import HAZARD_FORM, MARKER_FORM
+from longsurv.methods.marker.form import REAL_MARKER_FORM
 
 PROSPECTIVE = "prospective"
 SUMMARY_TERMS = ("level", "slope", "variability")
@@ -38,20 +39,22 @@ class Method:
 
 _CURRENT = ("current",)
 _LATENT = ("resolution", "marker_covariates", "hazard_covariates", *MARKER_FORM)
+_EXTENDED = ("marker_model", *REAL_MARKER_FORM)
 
 # Most trustworthy first: the headline finding comes from the first that gives an estimate.
 METHODS = {
     PROSPECTIVE: Method(
         "Prospective model",
         "The one to report. It judges each person by their past alone, and allows for measurement error.",
-        ("lag", "ties", *_LATENT),
+        ("lag", "ties", *_LATENT, *REAL_MARKER_FORM, "drift", "level_df"),
         updates=True,
         models_marker=True,
     ),
     "joint": Method(
         "Joint model",
         "Precise if people follow straight lines with a steady scatter. If not, it can find false effects.",
-        ("cuts", *_LATENT, *HAZARD_FORM),
+        ("cuts", *_LATENT, *HAZARD_FORM, *_EXTENDED, "level_df", "hold_covariates"),
+        updates=True,
         models_marker=True,
         through_marker=True,
         whole_history=True,
@@ -71,7 +74,7 @@ METHODS = {
     "rc": Method(
         "Regression calibration",
         "Close to the joint model when people have about seven visits or more, and as easily misled.",
-        ("ties", "second_stage", "bootstrap", *_LATENT),
+        ("ties", "second_stage", "bootstrap", *_LATENT, *_EXTENDED),
         caveat="Its summaries use later visits. Unless bootstrapped, its errors ignore stage one’s uncertainty.",
         models_marker=True,
         through_marker=True,

@@ -38,10 +38,16 @@ def check(rows: Rows, fit: Fit, ties: str) -> CoxCheck | None:
     for _, places in groupby(tested, lambda place: terms[place].covariate or place):
         first = terms[(together := list(places))[0]]
         tests.append(
-            (Term(first.covariate or first.key, first.covariate), proportionality.test(together), len(together))
+            (
+                Term(first.covariate or first.key, first.covariate, marker=first.marker),
+                proportionality.test(together),
+                len(together),
+            )
         )
     tests.append((Term("all terms"), proportionality.test(tested), len(tested)))
-    plots = {terms[place].key: proportionality.plot(place) for place in tested[:_PLOTTED] if not terms[place].covariate}
+    plots = {
+        terms[place].name: proportionality.plot(place) for place in tested[:_PLOTTED] if not terms[place].covariate
+    }
     names, chi_squares, freedoms = zip(*tests, strict=True)
     residuals, smooths = ({key: plot[part] for key, plot in plots.items()} for part in (0, 1))
     return CoxCheck(names, np.array(chi_squares), np.array(freedoms), pairs.result(), residuals, smooths)

@@ -8,8 +8,8 @@ from longsurv.data.cohort import Cohort
 from longsurv.data.intervals import Intervals, from_times, from_visits, grid, places_among
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.base import Estimator, Link, Rows
-from longsurv.methods.design import design
-from longsurv.methods.fit import Message, Summaries
+from longsurv.methods.design import design, marker_columns
+from longsurv.methods.fit import Message, Summaries, Term
 from longsurv.methods.regression import from_rows
 from longsurv.support.arrays import Flags
 
@@ -21,12 +21,14 @@ _OWN_VISITS = Message(
 
 
 def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, ageing: bool = False, timed: bool = False) -> Rows:
-    current = cohort.visits.value[spans.visit]
-    columns = {"current": current, "time": spans.start} if timed else {"current": current}
+    each = [own.visits.value[visit] for own, visit in spans.by_marker(cohort)]
+    columns = marker_columns(cohort, [{"current": values} for values in each]) | (
+        {Term("time"): spans.start} if timed else {}
+    )
     matrix = design(cohort, analysis.adjust, spans.person, columns, spans.start, analysis.age if ageing else ())
     first = np.diff(spans.person, prepend=-1) != 0
-    summaries = Summaries(spans.person[first], current[first, None], "first value in follow-up")
-    return Rows(spans.person, spans.start, spans.stop, spans.event, matrix, summaries)
+    summaries = (Summaries(spans.person[first], values[first, None], "first value in follow-up") for values in each)
+    return Rows(spans.person, spans.start, spans.stop, spans.event, matrix, tuple(summaries))
 
 
 def _off_grid(cohort: Cohort, analysis: Analysis) -> dict[str, Flags]:

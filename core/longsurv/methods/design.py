@@ -1,7 +1,7 @@
 """Covariates as the numeric columns of a model."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,15 @@ def levels_present(covariate: Covariate) -> list[int]:
     return sorted(present, key=lambda level: level != covariate.reference)
 
 
+def with_fixed_coding(cohort: Cohort) -> Cohort:
+    """Returns the cohort with its categories' terms fixed, so that any subset of its people has the same columns."""
+    covariates, of_visit = (
+        {key: replace(own, coded=tuple(levels_present(own))) if own.levels else own for key, own in each.items()}
+        for each in (cohort.covariates, cohort.visit_covariates)
+    )
+    return replace(cohort, covariates=covariates, visit_covariates=of_visit)
+
+
 def _terms(covariate: Covariate) -> dict[Term, int | None]:
     """Each term, with the level that it indicates."""
     key = covariate.name.key
@@ -49,6 +58,20 @@ def _terms(covariate: Covariate) -> dict[Term, int | None]:
         return {Term(key, key): None}
     names = covariate.levels
     return {Term(f"{key}[{names[level]}]", key, names[level], names[reference]): level for level in others}
+
+
+def marker_names(cohort: Cohort) -> list[str]:
+    return [cohort.marker.key, *(other.marker.key for other in cohort.others)]
+
+
+def marker_term(cohort: Cohort, place: int, key: str) -> Term:
+    """Returns a term of the marker at this place among the cohort's. A single marker's terms do not name it."""
+    return Term(key, marker=marker_names(cohort)[place] if cohort.others else None)
+
+
+def marker_columns(cohort: Cohort, each: Sequence[Mapping[str, Floats]]) -> dict[Term, Floats]:
+    """Returns the columns of each marker in turn, under their terms."""
+    return {marker_term(cohort, place, key): own[key] for place, own in enumerate(each) for key in own}
 
 
 def covariate_terms(cohort: Cohort, keys: Sequence[str]) -> tuple[Term, ...]:
@@ -73,13 +96,13 @@ def design(
     cohort: Cohort,
     keys: Sequence[str],
     person: Ints,
-    leading: dict[str, Floats] | None = None,
+    leading: Mapping[str, Floats] | Mapping[Term, Floats] | None = None,
     at: Floats | None = None,
     ageing: Collection[str] = (),
 ) -> Design:
     """The `leading` columns, then the covariates: at baseline, or for those that change, as they stood `at` a time."""
     leading = leading or {}
-    terms = list(map(Term, leading))
+    terms = [key if isinstance(key, Term) else Term(key) for key in leading]
     own, shared, is_shared = list(leading.values()), list[Floats](), [False] * len(leading)
     is_long = len(person) > len(cohort) and len(person) * len(keys) > _WORTH_SHARING
     for key in keys:

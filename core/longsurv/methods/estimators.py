@@ -3,7 +3,7 @@
 from longsurv.methods import calibration, current, summaries
 from longsurv.methods.base import Estimator
 from longsurv.methods.bayes import estimator as bayes
-from longsurv.methods.joint import estimator as joint
+from longsurv.methods.extended import estimator as joint
 from longsurv.methods.prospective import estimator as prospective
 
 ESTIMATORS: dict[str, Estimator] = {

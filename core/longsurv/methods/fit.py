@@ -1,11 +1,13 @@
 """One method's result: plain numbers, counts and messages."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from longsurv.data.cohort import Exclusion
+from longsurv.data.marker_choice import MarkerChoice
 from longsurv.support.arrays import Floats, Ints
 
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -14,6 +16,10 @@ DOUBLED_SD = 2 * math.log(2)
 WIDEST_INTERVAL = 100
 """An interval whose upper limit is more than this many times its lower, such as 0.1 to 10, means nothing."""
 _LARGEST_RATIO = 10_000
+_OF_A_MARKER = (
+    *("spread", "summaries", "covariance", "curve", "influence"),
+    *("traits", "agreement", "choice", "about_marker"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,13 @@ class Term:
     covariate: str | None = None
     level: str | None = None
     reference: str | None = None
+    marker: str | None = None
+    """In a model of several markers, the one whose term this is."""
+
+    @property
+    def name(self) -> str:
+        """The key, told apart from those of the other markers."""
+        return f"{self.marker}: {self.key}" if self.marker else self.key
 
 
 @dataclass(frozen=True)
@@ -154,7 +167,7 @@ class Fit:
     covariance: Floats | None = None
     """Of a regression's coefficients, or of the joint model's first three."""
     curve: Floats | None = None
-    """Of a spline: rows of x, the log ratio and its standard error."""
+    """Of a spline, of an index or of the level: rows of x, the log ratio and its standard error."""
     influence: Floats | None = None
     """How far each person, or each cluster, moves the estimate for variability. It serves to compare two methods."""
     traits: tuple[str, ...] = ()
@@ -163,13 +176,47 @@ class Fit:
     """Of a whole-history method, once it has been checked against the prospective model."""
     optimum: Optimum | None = None
     """Of the joint model. With the cohort it gives the fitted model again, so nothing needs to refit."""
+    choice: MarkerChoice | None = None
+    about_marker: str = ""
+    """The marker's model, if it was chosen or set; and the same as a sentence."""
+    markers: "dict[str, Fit]" = field(default_factory=dict)
+    """With several markers, what each has of its own: the fields `_OF_A_MARKER`, parameters and statistics."""
 
     def __getitem__(self, term: str) -> Estimate:
-        return {estimate.term.key: estimate for estimate in self.estimates}[term]
+        """With several markers, a marker's term is named as in "albumin: level"."""
+        return {estimate.term.name: estimate for estimate in self.estimates}[term]
+
+    def with_markers(self, names: Sequence[str], parts: "Sequence[Fit]") -> "Fit":
+        """Returns the fit with what each marker has of its own. A single marker's goes into the fit itself."""
+        if len(parts) > 1:
+            return replace(self, markers=dict(zip(names, parts, strict=True)))
+        return self._with_part(parts[0], parts[0].parameters | self.parameters)
+
+    def _with_part(self, part: "Fit", parameters: dict[str, tuple[Estimate, ...]]) -> "Fit":
+        own: dict[str, Any] = {name: getattr(part, name) for name in _OF_A_MARKER}
+        return replace(self, **own, parameters=parameters, statistics=self.statistics | part.statistics, markers={})
+
+    def of(self, marker: str) -> "Fit":
+        """Returns a fit of several markers as that of one of them, still adjusted for the others."""
+
+        def own(estimates: tuple[Estimate, ...]) -> tuple[Estimate, ...]:
+            kept = (estimate for estimate in estimates if estimate.term.marker in (marker, None))
+            return tuple(replace(estimate, term=replace(estimate.term, marker=None)) for estimate in kept)
+
+        if not self.markers:
+            return self
+        competing = {name: own(found) for name, found in self.parameters.items() if name == "competing ratio"}
+        part = self.markers[marker]
+        return replace(self._with_part(part, part.parameters | competing), estimates=own(self.estimates))
+
+    @property
+    def by_marker(self) -> "tuple[Fit, ...]":
+        return tuple(map(self.of, self.markers)) or (self,)
 
     @property
     def set_aside(self) -> bool:
-        return self.agreement is not None and bool(self.agreement.cause)
+        parts = self.markers.values()
+        return (self.agreement is not None and bool(self.agreement.cause)) or any(own.set_aside for own in parts)
 
     @property
     def failed(self) -> bool:

@@ -10,10 +10,13 @@ from longsurv.data.cohort import Cohort, Exclusion
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.bayes.settings import PRIOR_OPTIONS
 from longsurv.methods.catalogue import METHODS
-from longsurv.methods.design import covariate_terms
+from longsurv.methods.design import covariate_terms, marker_names, marker_term
 from longsurv.methods.estimators import ESTIMATORS
-from longsurv.methods.fit import Estimate, Fit, Message, Term
+from longsurv.methods.fit import Estimate, Fit, Message
 from longsurv.methods.joint.form import JointForm
+from longsurv.methods.marker.form import MarkerForm
+from longsurv.methods.marker.given import check_marker_settings
+from longsurv.support.arrays import Ints
 from longsurv.support.errors import InputError, NotEstimable, describe_fault
 from longsurv.support.options import as_text
 
@@ -23,7 +26,7 @@ def data_defaults(cohort: Cohort, wanted: set[str]) -> dict[str, object]:
         "landmarks": defaults.landmarks,
         "cuts": defaults.cuts,
         "interval": defaults.interval,
-        "resolution": lambda cohort: cohort.resolution or None,
+        "resolution": lambda cohort: None if cohort.others else cohort.resolution or None,
     }
     return {name: rule(cohort) for name, rule in rules.items() if name in wanted}
 
@@ -47,6 +50,12 @@ def _refusal_of_groups(cohort: Cohort, method: str) -> str | None:
     return None
 
 
+def _with_influence_of(clusters: Ints, fit: Fit) -> Fit:
+    influence = None if fit.influence is None else np.bincount(clusters, fit.influence).astype(float)
+    markers = {name: _with_influence_of(clusters, own) for name, own in fit.markers.items()}
+    return replace(fit, influence=influence, markers=markers)
+
+
 @dataclass(frozen=True)
 class Plan:
     """A cohort, and an analysis with every default that comes from the data filled in."""
@@ -56,6 +65,7 @@ class Plan:
 
     @classmethod
     def of(cls, cohort: Cohort, analysis: Analysis) -> "Plan":
+        check_marker_settings(cohort, analysis)
         unset = {
             name for key in analysis.methods for name in analysis.options_of(key) if getattr(analysis, name) is None
         }
@@ -75,9 +85,11 @@ class Plan:
         """Why a method cannot run, as far as that can be told without running it."""
         if not self.cohort.event.any():
             return "Nobody in the analysis had the event. Check which status values are the event."
-        if np.ptp(self.cohort.visits.value) == 0:
-            return "The marker has the same value at every visit."
-        if cause := _refusal_of_groups(self.cohort, method) or ESTIMATORS[method].lacks(self.analysis):
+        for own in self.cohort.by_marker:
+            if np.ptp(own.visits.value) == 0:
+                name = f"“{own.marker.label}”" if self.cohort.others else "The marker"
+                return f"{name} has the same value at every visit."
+        if cause := _refusal_of_groups(self.cohort, method) or ESTIMATORS[method].lacks(self.cohort, self.analysis):
             return cause
         try:
             steps = _exclusions(self.cohort, self.analysis, method)
@@ -92,8 +104,8 @@ class Plan:
             if cause := self.obstacle(method):
                 raise NotEstimable(cause)
             fit = ESTIMATORS[method].fit(self.cohort, self.analysis)
-            if self.cohort.clusters and fit.influence is not None:
-                fit = replace(fit, influence=np.bincount(self.cohort.clusters.number, fit.influence).astype(float))
+            if self.cohort.clusters:
+                fit = _with_influence_of(self.cohort.clusters.number, fit)
             return replace(fit, exclusions=_exclusions(self.cohort, self.analysis, method))
         except NotEstimable as cause:
             text = str(cause)
@@ -108,9 +120,13 @@ class Plan:
         fit, about, analysis = self._attempt(method), METHODS[method], self.analysis
         given = {estimate.term: estimate for estimate in fit.estimates}
         covariates = covariate_terms(self.cohort, analysis.in_hazard if about.models_marker else analysis.adjust)
-        terms = dict.fromkeys([*map(Term, about.terms), *(given or covariates)])
+        names = marker_names(self.cohort)
+        of_markers = [marker_term(self.cohort, place, key) for place in range(len(names)) for key in about.terms]
+        terms = dict.fromkeys([*of_markers, *(given or covariates)])
         settings = {name: getattr(analysis, name) for name in analysis.options_of(method) if name not in PRIOR_OPTIONS}
-        unremarkable = (name for name in (*JointForm.model_fields, "second_stage") if name in settings)
+        unremarkable = (
+            name for name in (*JointForm.model_fields, *MarkerForm.model_fields, "second_stage") if name in settings
+        )
         for name in [name for name in unremarkable if settings[name] == Analysis.model_fields[name].default]:
             del settings[name]
         if analysis.baseline != "piecewise" and "baseline" in about.options:
@@ -118,6 +134,7 @@ class Plan:
         return replace(
             fit,
             method=method,
+            markers=fit.markers or (dict.fromkeys(names, Fit("", ())) if self.cohort.others else {}),
             estimates=tuple(given.get(term, Estimate(term)) for term in terms),
             messages=tuple(dict.fromkeys(fit.messages)),
             settings={

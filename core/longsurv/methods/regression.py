@@ -20,7 +20,7 @@ from longsurv.methods.base import (
 )
 from longsurv.methods.bayes.posterior import sample_hazard
 from longsurv.methods.design import Design
-from longsurv.methods.fit import Estimate, Fit, Message
+from longsurv.methods.fit import Estimate, Fit, Message, Summaries, Term
 from longsurv.stats.cox import CoxModel, FineGrayModel
 from longsurv.stats.logistic import fit_logistic
 from longsurv.stats.newton import ColumnFault, Regression
@@ -107,12 +107,20 @@ def _with_bayesian_stage(fit: Fit, rows: Rows, cox: Regression, analysis: Analys
     return replace(fit, estimates=estimates, posteriors=(posterior,), statistics={}, covariance=None, messages=messages)
 
 
+def _of_marker(name: str, summaries: Summaries, terms: tuple[Term, ...], result: Regression) -> Fit:
+    """Returns what one marker has of its own. A single marker has no `name`."""
+    keys = [term.key for term in terms if term.marker == (name or None)]
+    spread = {
+        key: float(column.std(ddof=len(column) > 1)) for key, column in zip(keys, summaries.values.T, strict=False)
+    }
+    return Fit("", (), spread=spread, summaries=summaries, covariance=None if name else result.covariance)
+
+
 def regress(rows: Rows, analysis: Analysis) -> Fit:
     result = solve(rows, analysis)
     terms = rows.design.terms
     estimates, refusals = wald_estimates(rows.design, rows.event, result)
     events = len(np.unique(rows.person[rows.event]))
-    values = rows.summaries.values if rows.summaries else np.empty((0, 0))
     fit = Fit(
         method="",
         estimates=tuple(estimates),
@@ -121,12 +129,12 @@ def regress(rows: Rows, analysis: Analysis) -> Fit:
         rows=len(rows.person),
         messages=(*refusals, *rows.messages, *few_events(events, len(terms))),
         statistics={"Log-likelihood" if rows.link == "logistic" else "Log partial likelihood": float(result.loglik)},
-        spread={
-            term.key: float(column.std(ddof=len(column) > 1)) for term, column in zip(terms, values.T, strict=False)
-        },
-        summaries=rows.summaries,
         covariance=result.covariance,
     )
+    if rows.summaries:
+        names = list(dict.fromkeys(term.marker or "" for term in terms))[: len(rows.summaries)]
+        each = zip(names, rows.summaries, strict=True)
+        fit = fit.with_markers(names, [_of_marker(name, own, terms, result) for name, own in each])
     is_bayesian = rows.two_stage and analysis.second_stage == "bayesian" and not fit.failed
     return _with_bayesian_stage(fit, rows, result, analysis) if is_bayesian else fit
 

@@ -9,16 +9,16 @@ from longsurv.data.cohort import Cohort
 from longsurv.data.intervals import Intervals, from_times, from_visits, places_among
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, lines_through, third_visit_times
 from longsurv.methods.analysis import Analysis
-from longsurv.methods.base import Rows, few_visits, floored, hardly_varies
+from longsurv.methods.base import Rows, about_marker, few_visits, floored, hardly_varies
 from longsurv.methods.catalogue import SUMMARY_TERMS
-from longsurv.methods.design import design
+from longsurv.methods.design import design, marker_columns
 from longsurv.methods.fit import Message, Summaries
 from longsurv.methods.regression import from_rows
 from longsurv.support.arrays import Flags, Floats
 
 
 def _excludes(cohort: Cohort, times: tuple[float, ...] | None = None, kind: str = "") -> dict[str, Flags]:
-    reasons = {"Fewer than three visits": cohort.visits.counts < VISITS_FOR_A_LINE}
+    reasons = {"Fewer than three visits": cohort.fewest_visits < VISITS_FOR_A_LINE}
     if times is not None:
         _, counts = places_among(cohort, np.array(times), third_visit_times(cohort))
         reasons[f"Not at risk with three visits at any {kind}"] = counts == 0
@@ -26,23 +26,34 @@ def _excludes(cohort: Cohort, times: tuple[float, ...] | None = None, kind: str 
 
 
 def _rows(cohort: Cohort, analysis: Analysis, spans: Intervals, shown: Flags, basis: str, updating: bool) -> Rows:
-    """`shown` picks one row per person to describe the summaries."""
-    resolution = analysis.resolution or 0.0
-    lines = lines_through(cohort, spans.visit, resolution)
-    values = lines.summaries
-    columns = dict(zip(SUMMARY_TERMS, values.T, strict=True))
-    if flat := hardly_varies(lines):
-        del columns["variability"]
-    messages = [Message(flat, "error")] if flat else [*floored(lines, resolution), *few_visits(lines)]
-    matrix = design(cohort, analysis.adjust, spans.person, columns, spans.start if updating else None)
-    summaries = Summaries(spans.person[shown], values[shown], basis)
+    """`shown` picks one row per person to describe the summaries. Unless `updating`, they are of all visits."""
+    each = spans.by_marker(cohort) if updating else [(own, last_visits(own)[spans.person]) for own in cohort.by_marker]
+    columns, summaries, messages = [], [], list[Message]()
+    for place, (own, visit) in enumerate(each):
+        resolution = analysis.resolution or own.resolution
+        lines = lines_through(own, visit, resolution)
+        values = lines.summaries
+        columns.append(dict(zip(SUMMARY_TERMS, values.T, strict=True)))
+        summaries.append(Summaries(spans.person[shown], values[shown], basis))
+        if flat := hardly_varies(lines):
+            del columns[-1]["variability"]
+        found = [Message(flat, "error")] if flat else [*floored(lines, resolution), *few_visits(lines)]
+        messages += about_marker(cohort, place, found)
+    leading = marker_columns(cohort, columns)
     return Rows(
-        spans.person, spans.start, spans.stop, spans.event, matrix, summaries, two_stage=True, messages=tuple(messages)
+        person=spans.person,
+        start=spans.start,
+        stop=spans.stop,
+        event=spans.event,
+        design=design(cohort, analysis.adjust, spans.person, leading, spans.start if updating else None),
+        summaries=tuple(summaries),
+        two_stage=True,
+        messages=tuple(messages),
     )
 
 
 def _naive(cohort: Cohort, analysis: Analysis) -> Rows:
-    person = np.flatnonzero(cohort.visits.counts >= VISITS_FOR_A_LINE)
+    person = np.flatnonzero(cohort.fewest_visits >= VISITS_FOR_A_LINE)
     start = cohort.risk_start[person]
     spans = Intervals(person, start, cohort.exit[person], cohort.event[person], last_visits(cohort)[person], 0 * person)
     return _rows(cohort, analysis, spans, person >= 0, "all visits", updating=False)

@@ -42,10 +42,12 @@ class Project1:
 
 
 def _read_as_then(saved: object) -> None:
-    """Gives each set of data options the rules of its release, so that its results keep their people."""
+    """Gives each set of options the rules of its release, so that results keep their people and predict as they did."""
     if isinstance(saved, dict):
         if isinstance(spec := saved.get("spec"), dict):
             spec |= {"accept": ["all"], "carried": "keep", "swapped_dates": "keep", "undated": "ignore"}
+        if isinstance(analysis := saved.get("analysis"), dict):
+            analysis |= {"marker_model": "published", "hold_covariates": bool(analysis.get("updated"))}
         for part in saved.values():
             _read_as_then(part)
 

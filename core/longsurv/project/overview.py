@@ -45,7 +45,7 @@ def covariate_choices(columns: tuple[ColumnPreview, ...], spec: dict[str, object
             "entry",
         )
     ]
-    for role in ("id", "wide", "wide_times", "subjects_id", "event_time", "competing_time", "end"):
+    for role in ("id", "markers", "wide", "wide_times", "subjects_id", "event_time", "competing_time", "end"):
         taken += names if isinstance(names := spec.get(role), tuple) else []
     usable = [column.name for column in columns if column.kind != "date" or BIRTH.search(column.name)]
     history = earlier if isinstance(earlier := spec.get("history"), dict) else {}

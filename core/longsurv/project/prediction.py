@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from longsurv.data.inputs import Input
 from longsurv.data.source import Source
 from longsurv.data.spec import DataSpec
-from longsurv.methods.analysis import Analysis, joint_only
+from longsurv.methods.analysis import Analysis, choosing_marker
 from longsurv.project.links import with_joint_model
 from longsurv.project.types import Project
 from longsurv.project.work import request_of
@@ -22,7 +22,7 @@ _last: dict[tuple[tuple[Source, ...], DataSpec, Analysis], Forecaster] = {}
 
 def _own_forecaster(project: Project) -> tuple[Forecaster, DataSpec]:
     project, analysis = with_joint_model(project)
-    request, analysis = request_of(project), joint_only(analysis)
+    request, analysis = request_of(project), choosing_marker(analysis)
     key = project.sources, request.spec, analysis
     if (forecaster := _last.get(key)) is None:
         forecaster = forecaster_of(request.cohort(analysis), analysis, request.joint_fit(request.spec, analysis))
@@ -40,7 +40,9 @@ def predict(
     if isinstance(fitted, Examined):
         fitted = Results(fitted.cohort, fitted.run.analysis, fitted.run.by_method, fitted.run.spec)
     assert fitted.spec is not None
-    forecaster = forecaster_of(fitted.cohort, fitted.analysis, fitted.fits.get("joint"))
+    # A comparison's joint model is Gao's unless it is set otherwise, and so is not the one that predicts.
+    known = fitted.fits.get("joint") if fitted.analysis.marker_model else None
+    forecaster = forecaster_of(fitted.cohort, fitted.analysis, known)
     return predict_file(forecaster, fitted.spec, data, subjects, horizons)
 
 

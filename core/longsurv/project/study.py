@@ -39,7 +39,8 @@ class Study:
         """Its marker and outcome, such as "log bili and death", or an empty text if it has not just one of each."""
         if self.sample is None or not self.uses_data or self.settings.chooses_marker_and_outcome:
             return ""
-        return f"{'log ' if self.sample.log_marker else ''}{self.sample.marker_name} and {self.sample.outcome_title}"
+        markers = (f"{'log ' if own.log_marker else ''}{own.marker_name}" for own in self.sample.by_marker)
+        return f"{', '.join(markers)} and {self.sample.outcome_title}"
 
     @property
     def title(self) -> str:

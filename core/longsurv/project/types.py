@@ -174,8 +174,8 @@ class Project:
         A column that becomes its marker, status or exit time is no longer one of its covariates.
         """
         study, project = self.study, self
-        before = (study.sample.marker_name, study.sample.event, study.sample.followup) if study.sample else ()
-        for column in {spec.marker_name, spec.event, spec.followup} - set(before):
+        before = (*study.sample.marker_names, study.sample.event, study.sample.followup) if study.sample else ()
+        for column in {*spec.marker_names, spec.event, spec.followup} - set(before):
             study = replace(study, settings=study.settings.without_covariate(column))
         if study.sample and study.question and study.sample.outcome != spec.sample.outcome:
             old, new = study.sample.outcome, spec.sample.outcome
@@ -209,7 +209,7 @@ class Project:
         for study in self.studies:
             if (old := before.find(study.id)) is None or old.sample is None or study.sample is None:
                 continue
-            roles = study.sample.marker_name, study.sample.event, study.sample.followup
+            roles = *study.sample.marker_names, study.sample.event, study.sample.followup
             for column in roles:
                 if column in old.settings.covariates and column not in study.settings.covariates:
                     sentences.append(f"“{column}” has another role now, and is no longer a covariate.")

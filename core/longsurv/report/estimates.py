@@ -1,10 +1,12 @@
 """Every estimate at full precision, as the .csv has them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from longsurv.methods.analysis import Analysis
-from longsurv.methods.catalogue import METHODS
+from longsurv.methods.catalogue import MARKER_TERMS, METHODS
 from longsurv.methods.fit import Estimate, Fit
+from longsurv.methods.marker.words import scale_name
 from longsurv.report import formats, trust
 from longsurv.report.blocks import Cell, Data
 from longsurv.report.scale import RatioScale
@@ -19,7 +21,8 @@ def _note(estimate: Estimate, fit: Fit, is_too_imprecise: bool) -> str:
     if estimate.value is None:
         errors = " ".join(message.text for message in fit.messages if message.level == "error")
         return f"{formats.absent(estimate)}. {errors}".strip()
-    return f"{formats.TOO_IMPRECISE}. {trust.caveat(fit)}".strip() if is_too_imprecise else trust.caveat(fit)
+    of_marker = on_scale(fit) if estimate.term.key in MARKER_TERMS else ""
+    return " ".join(filter(None, [f"{formats.TOO_IMPRECISE}." * is_too_imprecise, trust.caveat(fit), of_marker]))
 
 
 def _timing_note(estimate: Estimate, method: str, analysis: Analysis | None) -> str:
@@ -27,6 +30,24 @@ def _timing_note(estimate: Estimate, method: str, analysis: Analysis | None) -> 
     if analysis is None or key not in (*analysis.updated, *analysis.age):
         return ""
     return "Updated with time. " if key in analysis.changing_in(method) else "At baseline in this method. "
+
+
+def on_scale(fit: Fit) -> str:
+    """Returns what a unit of the marker means in a model with a power, or nothing in one without."""
+    if fit.choice is None or fit.choice.power == 1:
+        return ""
+    scale, centre = scale_name(fit.choice.power), fit.choice.centre
+    return f"The model works on {scale} of the values, scaled so that a unit is the marker’s own at {centre:.6g}."
+
+
+def _by_part(fit: Fit, with_parameters: bool) -> Iterator[tuple[str, Estimate]]:
+    """Yields each estimate with the part that it belongs to. Those of one of several markers name it."""
+    ratio = METHODS[fit.method].ratio if fit.method in METHODS else "hazard"
+    yield from ((f"log {ratio} ratio", estimate) for estimate in fit.estimates)
+    for marker, own in (*fit.markers.items(), (None, fit)):
+        for part, members in own.parameters.items():
+            for estimate in members if with_parameters or part == "competing ratio" else ():
+                yield part, replace(estimate, term=replace(estimate.term, marker=marker)) if marker else estimate
 
 
 def estimates(
@@ -41,33 +62,33 @@ def estimates(
     each method updates a covariate.
     """
     records: list[dict[str, Cell]] = []
+    scales = {own.cohort.marker.key: own for own in scale.by_marker} if scale else {}
     for key, fit in fits.items():
-        ratio = METHODS[key].ratio if key in METHODS else "hazard"
-        others = {part: own for part, own in fit.parameters.items() if with_parameters or part == "competing ratio"}
-        parts = {f"log {ratio} ratio": fit.estimates} | others
-        records += [
-            {
-                "method": key,
-                "term": "competing:" * part.startswith("competing") + estimate.term.key,
-                "estimate": estimate.value,
-                "se": estimate.se,
-                "lower": estimate.lower,
-                "upper": estimate.upper,
-                "p": estimate.p,
-                "subjects": fit.subjects or None,
-                "events": fit.events or None,
-                "direction": estimate.direction,
-                "ess": estimate.ess,
-                "rhat": estimate.rhat,
-                "scale": part,
-                "note": (
-                    _timing_note(estimate, key, analysis if members is fit.estimates else None)
-                    + _note(estimate, fit, bool(scale and part.endswith("ratio") and scale.why_no_ratio(estimate)))
-                ).strip(),
-            }
-            for part, members in parts.items()
-            for estimate in members
-        ]
+        each = dict(zip(fit.markers, fit.by_marker, strict=False))
+        for part, estimate in _by_part(fit, with_parameters):
+            marker = estimate.term.marker
+            own, own_scale = (each[marker], scales.get(marker)) if marker else (fit.by_marker[0], scale)
+            is_too_imprecise = bool(own_scale and part.endswith("ratio") and own_scale.why_no_ratio(estimate))
+            timing = _timing_note(estimate, key, analysis if part.startswith("log") else None)
+            records.append(
+                {
+                    "method": key,
+                    **({"marker": marker} if each else {}),
+                    "term": "competing:" * part.startswith("competing") + estimate.term.key,
+                    "estimate": estimate.value,
+                    "se": estimate.se,
+                    "lower": estimate.lower,
+                    "upper": estimate.upper,
+                    "p": estimate.p,
+                    "subjects": fit.subjects or None,
+                    "events": fit.events or None,
+                    "direction": estimate.direction,
+                    "ess": estimate.ess,
+                    "rhat": estimate.rhat,
+                    "scale": part,
+                    "note": (timing + _note(estimate, own, is_too_imprecise)).strip(),
+                }
+            )
     columns = {name: [record[name] for record in records] for name in records[0]}
     notes = (THROUGH_THE_MARKER,) if any(fit.parameters for fit in fits.values()) else ()
     return Data("Estimates at full precision, with 95% intervals", dict(columns), notes)

@@ -16,9 +16,11 @@ _TIMELINES = 25
 
 def totals(cohort: Cohort) -> str:
     median = np.median(cohort.exit - cohort.risk_start)
+    each = [f"{len(own.visits.time):,} values of {own.marker.label}" for own in cohort.by_marker]
+    visits = ", ".join(each) if cohort.others else f"{len(cohort.visits.time):,} visits"
     competing = int((cohort.status == COMPETING).sum())
     return (
-        f"{len(cohort):,} people, {len(cohort.visits.time):,} visits, {cohort.event.sum():,} events and "
+        f"{len(cohort):,} people, {visits}, {cohort.event.sum():,} events and "
         f"{cohort.person_years:,.0f} person-years; median follow-up {median:.3g} years."
         + f" {competing:,} people had a competing event." * bool(competing)
         + f" Entry is delayed; levels are at {cohort.origin:g} years." * (cohort.start is not None)
@@ -26,14 +28,17 @@ def totals(cohort: Cohort) -> str:
 
 
 def flow_table(cohort: Cohort) -> Table:
-    people, visits = len(cohort), len(cohort.visits.time)
-    before = people + sum(step.people for step in cohort.flow), visits + sum(step.rows for step in cohort.flow)
-    rows = (
-        Row(("In the file", *map(formats.count, before)), "total"),
-        *(Row((step.reason, *(f"−{n:,}" if n else "" for n in (step.people, step.rows)))) for step in cohort.flow),
-        Row(("Analysed", formats.count(people), formats.count(visits)), "total"),
-    )
-    return Table("From the file to the cohort", ("Step", "People", "Measurements"), rows, (totals(cohort),))
+    rows = []
+    for own in cohort.by_marker:
+        people, visits = len(own), len(own.visits.time)
+        before = people + sum(step.people for step in own.flow), visits + sum(step.rows for step in own.flow)
+        rows += [Row((formats.capital(own.marker.label),), "heading")] if cohort.others else []
+        rows += [
+            Row(("In the file", *map(formats.count, before)), "total"),
+            *(Row((step.reason, *(f"−{n:,}" if n else "" for n in (step.people, step.rows)))) for step in own.flow),
+            Row(("Analysed", formats.count(people), formats.count(visits)), "total"),
+        ]
+    return Table("From the file to the cohort", ("Step", "People", "Measurements"), tuple(rows), (totals(cohort),))
 
 
 def method_flow_table(fits: Mapping[str, Fit]) -> Table:
@@ -60,7 +65,7 @@ def row_numbers(issue: DataIssue, most: int = 12) -> str:
 
 def check_table(cohort: Cohort) -> Table:
     rows = tuple(Row((card.title, card.rule, row_numbers(card), f"{card.count:,}")) for card in cohort.issues)
-    header = ("DataIssue", "Rule applied", "Rows in the file", "Count")
+    header = ("Finding", "Rule applied", "Rows in the file", "Count")
     return Table("Data check", header, rows or (Row(("Nothing to report",)),), text_columns=3)
 
 

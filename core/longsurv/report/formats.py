@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import SupportsFloat
 
@@ -133,8 +134,15 @@ def with_unit(label: str, unit: str) -> str:
     return f"{label} ({unit})" if unit else label
 
 
+def markers_label(cohort: Cohort) -> str:
+    return listing([marker_label(own) for own in cohort.by_marker])
+
+
 def term_label(term: Term, cohort: Cohort, per: float = 1.0) -> str:
     """`per` is the amount of a numeric covariate, or of time, that its ratio is for."""
+    if term.marker:
+        own = next(own for own in cohort.by_marker if own.marker.key == term.marker)
+        return f"{capital(marker_label(own))}: {in_sentence(term_label(replace(term, marker=None), own))}"
     if term.covariate is None and term.key != "time":
         return "Current value" if term.key == "current" else capital(term.key)
     if term.covariate is None:

@@ -9,8 +9,10 @@ import numpy as np
 from longsurv.data.cohort import Cohort
 from longsurv.methods.catalogue import MARKER_TERMS, METHODS
 from longsurv.methods.fit import DOUBLED_SD, Estimate, Fit, Term
+from longsurv.methods.marker.words import scale_name
 from longsurv.report import formats
 from longsurv.report.presentation import Presentation
+from longsurv.support.errors import InputError
 from longsurv.support.numbers import round_number
 
 # A covariate's ratio is per unit if its SD lies between these, and otherwise per a power of ten.
@@ -23,6 +25,11 @@ def amount(cohort: Cohort, term: str, size: float) -> str:
         return f"{formats.in_full(size)} {units} of log variance"
     words = f"log {units}" if cohort.log_marker else cohort.marker.unit or units
     return f"{formats.in_full(size)} {words}" + (" a year" if term == "slope" else "")
+
+
+def against(cohort: Cohort, lower: float, higher: float) -> str:
+    numbers = (formats.in_full(float(f"{level:.10g}")) for level in (higher, lower))
+    return f"{' against '.join(numbers)} {cohort.marker.unit}".strip()
 
 
 def percent_higher(log_difference: float) -> str:
@@ -52,6 +59,15 @@ class RatioScale:
                 if fit and term in method.terms and fit[term].value is not None and fit.spread.get(term):
                     return fit.spread[term]
         return 1.0
+
+    @cached_property
+    def by_marker(self) -> tuple["RatioScale", ...]:
+        if self.cohort.others and (self.chosen("level") or self.chosen("slope")):
+            raise InputError("Several markers have their own units, so they cannot share an increment.", "increment")
+        return tuple(
+            RatioScale(own, self.presentation, {key: fit.of(own.marker.key) for key, fit in self.fits.items()})
+            for own in self.cohort.by_marker
+        )
 
     @cached_property
     def _round_differences(self) -> dict[str, float]:
@@ -101,7 +117,34 @@ class RatioScale:
         if term.key not in MARKER_TERMS:
             return 1.0 if per == "unit" else _power_of_ten(self._covariate_spread(term))
         defaults = {"round": self._round_differences[term.key], "unit": 1.0, "sd": fit.spread.get(term.key, 1.0)}
-        return self.chosen(term.key) or defaults[per]
+        size = self.chosen(term.key) or defaults[per]
+        if (
+            term.key == "level"
+            and (pair := self.compared(fit, size))
+            and fit.choice
+            and (per != "sd" or self.chosen("level"))
+        ):
+            return float(np.ptp(fit.choice.transformed(np.array(pair))))
+        return size
+
+    def compared(self, fit: Fit, size: float) -> tuple[float, float] | None:
+        """Returns the two levels that a ratio compares, if the marker's model has a power and so the place matters."""
+        if fit.choice is None or fit.choice.power == 1:
+            return None
+        lower = float(f"{fit.choice.centre:.{max(2, math.ceil(math.log10(fit.choice.centre / size)) + 1)}g}")
+        return lower, lower + size
+
+    def about_power(self, fit: Fit) -> str:
+        """Returns where on the marker's range the tables' ratios hold, or nothing if they hold everywhere."""
+        per, chosen = self.presentation.per, self.chosen("level")
+        pair = self.compared(fit, chosen or (1.0 if per == "unit" else self._round_differences["level"]))
+        if pair is None or fit.choice is None:
+            return ""
+        level = "" if per == "sd" and not chosen else f" The ratio for level is for {against(self.cohort, *pair)}."
+        return (
+            f"The model works on {scale_name(fit.choice.power)} of {self.cohort.marker.label}, and variability is on "
+            f"that scale.{level} The slope is that of someone at {formats.plain(fit.choice.centre)}."
+        )
 
     def why_no_ratio(self, estimate: Estimate) -> str:
         return formats.why_no_ratio(estimate, self.usual(estimate.term))

@@ -162,6 +162,12 @@ class CoxModel:
         everyone = np.zeros(len(change), np.int64)
         return np.asarray(self._compensators(self.weights * change, self.expected_events() * change, everyone)[0])
 
+    def score_responses(self, rows: Ints) -> Floats:
+        """Returns the derivative of the score at the fit by the linear predictor of each of these of `rows`."""
+        group = np.zeros(len(self.rows), np.int64)
+        group[rows] = np.arange(1, len(rows) + 1)
+        return self._compensators(self.weights, self.expected_events(), group)[1:]
+
     def score_residuals(self, group: Ints) -> Floats:
         """At the fit, weighted and summed by group."""
         residuals = self._compensators(self.weights, self.expected_events(), group)

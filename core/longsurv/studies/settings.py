@@ -11,7 +11,7 @@ from longsurv.support.errors import InputError
 from longsurv.support.options import Options
 
 CUT_SHORT = "The run was cut short. Press Run to complete it."
-OF_JOINT_MODEL = ("adjust", *METHODS["joint"].options)
+OF_JOINT_MODEL = ("adjust", "updated", *METHODS["joint"].options)
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Settings:
     """The sections of the report that the command line prints."""
     without_flags: ClassVar[frozenset[str]] = frozenset()
     """The options that the command does not offer."""
+    takes_several_markers: ClassVar[bool] = False
+    """Whether its models can have several markers at once."""
     chooses_marker_and_outcome: ClassVar[bool] = False
     """Whether the settings name the markers and outcomes, so that the sample's own are not used."""
 
@@ -49,7 +51,7 @@ class Settings:
 
     def own_sample(self, sample: SampleSpec) -> SampleSpec:
         """Returns the sample of a new study that is added beside one with this `sample`."""
-        return sample
+        return sample if self.takes_several_markers else sample.changed(markers=(), log=())
 
     def with_part(self, name: str, options: Options) -> Self:
         changes: dict[str, Any] = {name: options}

@@ -47,7 +47,8 @@ class Request(Generic[OwnSettings]):
         return self.given_spec
 
     def cohort(self, analysis: Analysis, spec: DataSpec | None = None) -> Cohort:
-        return self.data.cohort(spec or self.spec, analysis.covariates, analysis.updated, analysis.age)
+        roles = analysis.updated, analysis.age, analysis.visit_covariates
+        return self.data.cohort(spec or self.spec, analysis.covariates, *roles)
 
     def with_latest_words(self, fitted: DataSpec, covariates: Collection[str]) -> DataSpec:
         """Returns the options that a result was fitted with, under any labels and units that have been given since."""

@@ -179,6 +179,14 @@ class NumberReader:
             self._audit.issues += data_issue(title, column.rows[limited[codes]], rule, "below_limit")
         return values[codes]
 
+    def beyond_limits(self, column: Column) -> tuple[Flags, Flags, float]:
+        """Returns the cells such as <0.5, the cells such as >500, and the first's stand-in as a share of its limit."""
+        if column.text is None or self._spec.below_limit is None or self._spec.below_limit == "missing":
+            return np.zeros(len(column.rows), bool), np.zeros(len(column.rows), bool), 1.0
+        codes, texts = Column(column.name, column.rows, column.text).distinct()
+        found = readings(texts)
+        return found.below[codes], found.above[codes], _LIMIT_RULES[self._spec.below_limit][1]
+
     def read_typed(self, text: str, what: str) -> float:
         """Returns a number that the user has typed. If it could be read in two ways, this table's mark decides."""
         found = readings(pa.array([text.strip()]))

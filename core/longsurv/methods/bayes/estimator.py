@@ -11,7 +11,7 @@ from longsurv.methods.analysis import Analysis
 from longsurv.methods.base import Estimator
 from longsurv.methods.bayes import programs
 from longsurv.methods.bayes.posterior import Parts, coefficient_prior_sd, describe_priors, draw, normal_density
-from longsurv.methods.calibration import rows_behind, second_stage
+from longsurv.methods.calibration import Calibrated, rows_behind, second_stage
 from longsurv.methods.catalogue import SUMMARY_TERMS
 from longsurv.methods.fit import Fit
 from longsurv.methods.joint.estimator import about_hazards
@@ -98,7 +98,9 @@ def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
         spread = dict(zip(SUMMARY_TERMS, drawn.parts["spread"][1].mean(axis=(0, 1)).tolist(), strict=True))
         fit = Fit("", ratios, *counts, messages, spread=spread, summaries=summaries, influence=_influence(problem))
     else:
-        fit = second_stage(cohort, analysis, model, summaries, _ALL)
+        fit = second_stage(
+            cohort, analysis, [Calibrated(Fit("", (), messages=model.messages, summaries=summaries), _ALL)]
+        )
         # A Cox second stage has no chains of its own, so it shows the worst of stage one's.
         rhat, ess, _ = np.array(list(drawn.diagnostics.values())).T
         worst = (e if e.rhat else replace(e, ess=float(ess.min()), rhat=float(rhat.max())) for e in fit.estimates)
@@ -109,8 +111,9 @@ def _sampled(cohort: Cohort, analysis: Analysis, with_event: bool) -> Fit:
     )
 
 
-def _lacks(analysis: Analysis, with_event: bool) -> str | None:
+def _lacks(cohort: Cohort, analysis: Analysis, with_event: bool) -> str | None:
     wanted = {
+        "several markers": bool(cohort.others),
         "a model without the random slope": analysis.intercept_only,
         "constant variance": analysis.constant_variance,
     }

@@ -85,3 +85,18 @@ class Smooth:
 
 
 Baseline = Piecewise | Smooth
+
+
+def baseline_of(kind: str, cuts: tuple[float, ...], event_times: Floats, tolerance: float) -> Baseline:
+    if kind == "piecewise":
+        return Piecewise.of(np.array(cuts), event_times, tolerance)
+    return Smooth.of(event_times, kind == "weibull")
+
+
+def crude_rates(baseline: Baseline, entry: Floats, exit: Floats, event: Flags) -> Floats:
+    """Returns parameters from which to start a fit: each piece's log rate, or else a constant one."""
+    times, weights = baseline.nodes(entry, exit, False)
+    exposure, events = (baseline.basis(times) * weights).sum(axis=(1, 2)), baseline.basis(exit[event]).sum(axis=1)
+    rates, level = np.zeros(len(events)), baseline.level > 0
+    rates[level] = np.log(events[level] / exposure[level])
+    return rates

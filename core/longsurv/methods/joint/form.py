@@ -12,8 +12,10 @@ HAZARD_FORM = ("association", "leave_out", "baseline", "competing_covariates", "
 
 
 class JointForm(Options):
-    spline_df: Annotated[int, Field(ge=2, le=8)] | None = option(
-        None, "Spline of time, df", "Curve the marker’s mean with a natural spline of this many degrees of freedom."
+    spline_df: Annotated[int, Field(ge=1, le=8)] | None = option(
+        None,
+        "Spline of time, df",
+        "Curve the marker’s mean with a natural spline of this many degrees of freedom; 1 keeps it straight.",
     )
     by_time: Names = option((), "Change the slope", "Covariates that interact with time in the marker’s mean.")
     variance_covariates: Names = option((), "Change the variance", "Covariates of the marker’s log variance.")
@@ -21,6 +23,11 @@ class JointForm(Options):
     constant_variance: bool = option(False, "Constant variance", "People do not differ in variability.")
     association: Literal["effects", "current"] = option(
         "effects", "Association", "The hazard follows the random level and slope, or the current true value and slope."
+    )
+    level_df: Annotated[int, Field(ge=2, le=5)] | None = option(
+        None,
+        "Spline of level, df",
+        "Let the log hazard follow the level in a curve, such as a J, with this many degrees of freedom.",
     )
     leave_out: Names = option((), "Leave out", "Any of level, slope and variability, from the joint model’s hazard.")
     baseline: Literal["piecewise", "weibull", "spline"] = option(
@@ -31,6 +38,10 @@ class JointForm(Options):
     )
     censor_competing: bool = option(
         False, "Censor competing events", "In the joint model too, as in the other methods."
+    )
+
+    hold_covariates: bool = option(
+        False, "Covariates at baseline", "Keep updated covariates at their baseline values in the joint model’s hazard."
     )
 
     @field_validator("leave_out")

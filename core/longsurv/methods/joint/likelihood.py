@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from longsurv.kernels import joint as k
+from longsurv.methods.joint.baselines import crude_rates
 from longsurv.methods.joint.hazards import Hazard
 from longsurv.methods.joint.problem import Problem
 from longsurv.support.arrays import Floats
@@ -20,7 +21,9 @@ from longsurv.support.threads import in_threads
 Rule = tuple[int, int]
 """The number of nodes in the log variance and in the linear predictor."""
 
+RULES = ((7, 5), (13, 7), (25, 11), (49, 19), (97, 35), (193, 67))
 _BLOCK = 4096
+_MANY_PEOPLE = 5000
 _NODES_WORTH_A_THREAD = 400
 _DIFFERENCE = 1e-6
 _MOST_NODES = 160
@@ -142,8 +145,16 @@ class _Block:
 
 
 class Likelihood:
+    """It has what `optimise` asks for."""
+
+    rules = RULES
+    tolerance = 1e-5
+    quadrature = 0.02
+    hopeless = np.inf
+
     def __init__(self, problem: Problem) -> None:
         self.problem, self._free = problem, problem.layout.free
+        self.noise = 1e-3 + 2e-5 * len(problem)
         work = len(problem) * (10 if problem.form.current or len(problem.causes) > 1 else 1)
         count = max(-(-len(problem) // _BLOCK), min(work // _NODES_WORTH_A_THREAD, 4, len(problem)) // 2 * 2)
         edges = np.linspace(0, len(problem), count + 1).astype(int)
@@ -155,6 +166,9 @@ class Likelihood:
         theta[..., self._free] = free
         return theta
 
+    def start(self) -> Floats:
+        return moment_estimates(self.problem).compress(self._free)
+
     def _summed(self, totals: list[Floats]) -> tuple[float, Floats]:
         total = np.sum(totals, axis=0)
         return float(total[-1]), total[:-1][self._free]
@@ -163,6 +177,13 @@ class Likelihood:
         """The log-likelihood of the standardised data, and its gradient."""
         theta = self.whole(free)
         return self._summed(in_threads(lambda block: _totals(block.run(theta, rule)), self._blocks))
+
+    def for_information(self, shifts: list[float]) -> Rule | None:
+        """It needs no more nodes for more people, though the maximum does: that one's shift grows as their root."""
+        if len(self.problem) <= _MANY_PEOPLE:
+            return RULES[len(shifts) - 1] if len(shifts) > 1 else None
+        allowed = self.quadrature * (len(self.problem) / _MANY_PEOPLE) ** 0.5
+        return next(rule for rule, shift in zip(RULES, shifts, strict=False) if shift < allowed)
 
     def curvature(self, free: Floats, rule: Rule, coarser: Rule | None = None) -> tuple[float, Floats, Floats]:
         """The same, and the observed information, which takes a pass per parameter and may use a coarser rule."""
@@ -217,15 +238,8 @@ def moment_estimates(problem: Problem) -> Floats:
     theta[layout.marker[0]] = np.linalg.lstsq(x @ x.T, x @ levels)[0]
     theta[k.I_0] = 0.9 * (levels - theta[layout.marker[0]] @ x).std() + 1e-3
     for at, (part, cause) in enumerate(zip(layout.baselines, problem.causes, strict=True)):
-        times, weights = cause.baseline.nodes(
-            people.start if people.entry is None else people.entry, people.exit, False
-        )
-        exposure = (cause.baseline.basis(times) * weights).sum(axis=(1, 2))
-        events, level = (
-            cause.baseline.basis(people.exit[people.cause == at + 1]).sum(axis=1),
-            cause.baseline.level > 0,
-        )
-        theta[part][level] = np.log(events[level] / exposure[level])
+        entry = people.start if people.entry is None else people.entry
+        theta[part] = crude_rates(cause.baseline, entry, people.exit, people.cause == at + 1)
     return np.where(layout.free, theta, 0)
 
 

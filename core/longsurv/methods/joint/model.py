@@ -18,7 +18,7 @@ from longsurv.methods.joint.problem import ModelForm, People, Predictors, Proble
 from longsurv.methods.joint.solution import PAIRS
 from longsurv.methods.regression import judged
 from longsurv.stats import newton
-from longsurv.support.arrays import Floats
+from longsurv.support.arrays import Floats, Ints
 from longsurv.support.errors import NotEstimable
 
 _FEWEST_LINES = 5
@@ -50,16 +50,21 @@ def _designs(cohort: Cohort, analysis: Analysis) -> list[Design]:
 def people_of(
     cohort: Cohort, analysis: Analysis, lines: Lines | None = None, designs: list[Design] | None = None
 ) -> People:
-    lines = lines or lines_through(cohort, last_visits(cohort), analysis.resolution or 0.0)
+    lines = lines or lines_through(cohort, last_visits(cohort), analysis.resolution or cohort.resolution)
     matrices = tuple(each.x for each in designs or _designs(cohort, analysis))
+    start, entry, cause = follow_up(cohort, analysis)
+    return People(cohort.visits, lines.sums, matrices[:3], matrices[3:], start, cohort.exit, cause, entry)
+
+
+def follow_up(cohort: Cohort, analysis: Analysis) -> tuple[Floats, Floats | None, Ints]:
+    """Returns from when each person's hazard accrues, any delayed entry, and the cause of their exit."""
     cause = np.where(analysis.censor_competing, cohort.event, cohort.status)
     if cohort.start is None:
-        return People(cohort.visits, lines.sums, matrices[:3], matrices[3:], cohort.entry, cohort.exit, cause)
-    start = np.full(len(cohort), cohort.origin)
-    return People(cohort.visits, lines.sums, matrices[:3], matrices[3:], start, cohort.exit, cause, cohort.entry)
+        return cohort.entry, None, cause
+    return np.full(len(cohort), cohort.origin), cohort.entry, cause
 
 
-def _cuts(cohort: Cohort, analysis: Analysis) -> tuple[tuple[float, ...], ...]:
+def cuts_by_cause(cohort: Cohort, analysis: Analysis) -> tuple[tuple[float, ...], ...]:
     """A competing event has pieces of its own, unless the event's hazard is constant."""
     cuts = analysis.cuts or ()
     if analysis.censor_competing or not (cohort.status == COMPETING).any():
@@ -71,7 +76,7 @@ def whole_lines(cohort: Cohort, analysis: Analysis) -> Lines:
     """Returns each person's line through all their visits, if enough people have one for a model of the marker."""
     if (lined := int((cohort.visits.counts >= VISITS_FOR_A_LINE).sum())) < _FEWEST_LINES:
         raise NotEstimable(f"Only {lined} people have three visits or more, too few to model variability.")
-    return lines_through(cohort, last_visits(cohort), analysis.resolution or 0.0)
+    return lines_through(cohort, last_visits(cohort), analysis.resolution or cohort.resolution)
 
 
 def prepare(cohort: Cohort, analysis: Analysis, with_event: bool) -> Model:
@@ -79,14 +84,14 @@ def prepare(cohort: Cohort, analysis: Analysis, with_event: bool) -> Model:
     if flat := hardly_varies(lines):
         raise NotEstimable(flat)
     model = model_of(cohort, analysis, lines, with_event)
-    return replace(model, messages=(*model.messages, *floored(lines, analysis.resolution or 0.0)))
+    return replace(model, messages=(*model.messages, *floored(lines, analysis.resolution or cohort.resolution)))
 
 
 def model_of(cohort: Cohort, analysis: Analysis, lines: Lines, with_event: bool) -> Model:
     if with_event and not (cohort.status == EVENT).any():
         raise NotEstimable("Nobody had the event.")
     associated, current = analysis.associated if with_event else analysis.random, analysis.association == "current"
-    cuts = _cuts(cohort, analysis) if with_event else ()
+    cuts = cuts_by_cause(cohort, analysis) if with_event else ()
     form = ModelForm(
         analysis.random,
         associated,

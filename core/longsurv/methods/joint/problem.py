@@ -8,7 +8,7 @@ import numpy as np
 from longsurv.data.cohort import Series
 from longsurv.kernels import joint as k
 from longsurv.kernels.visits import running_lines
-from longsurv.methods.joint.baselines import Baseline, Piecewise, Smooth
+from longsurv.methods.joint.baselines import Baseline, baseline_of
 from longsurv.stats.matrix import Matrix
 from longsurv.stats.newton import independent, standardise
 from longsurv.stats.splines import natural_spline
@@ -170,9 +170,7 @@ class Problem:
 
     def _baseline(self, cause: int) -> Baseline:
         times, form = self.people.exit[self.people.cause == cause + 1], self.form
-        if form.baseline == "piecewise":
-            return Piecewise.of(np.array(form.cuts[cause]), times, form.tolerance)
-        return Smooth.of(times, form.baseline == "weibull")
+        return baseline_of(form.baseline, form.cuts[cause], times, form.tolerance)
 
     def _spline_sums(self) -> Floats:
         """By term of the spline and person: its mean, its slope, then its residual's products with the marker's and

@@ -10,7 +10,7 @@ from longsurv.methods.fit import Optimum
 from longsurv.methods.joint.baselines import Piecewise
 from longsurv.methods.joint.likelihood import Likelihood
 from longsurv.methods.joint.optimise import maximise
-from longsurv.methods.joint.problem import Problem, loadings
+from longsurv.methods.joint.problem import Cause, Problem, loadings
 from longsurv.support.arrays import Flags, Floats
 
 PAIRS = ((0, 1), (0, 2), (1, 2))
@@ -94,8 +94,12 @@ def _hazard(theta: Floats, problem: Problem, at: int, effects: Floats, distinct:
     else:
         gamma = np.where(form.associated, own / np.diag(scale.to_own_units), np.nan)
         offset = offset + own[:, 0] * scale.value_mean / scale.value_sd * form.current
-    psi, baseline = theta[:, layout.baselines[at]], cause.baseline
-    parts = {"gamma": gamma, "alpha": _spread(alpha, cause.z.kept)}
+    return {"gamma": gamma} | rest_of_hazard(cause, alpha, theta[:, layout.baselines[at]], offset)
+
+
+def rest_of_hazard(cause: Cause, alpha: Floats, psi: Floats, offset: Floats) -> dict[str, Floats]:
+    """`alpha` is in the covariates' own units, and `offset` is what centring has put into the baseline's `psi`."""
+    parts, baseline = {"alpha": _spread(alpha, cause.z.kept)}, cause.baseline
     if isinstance(baseline, Piecewise):
         return parts | {"log_hazard": _spread(psi - offset[:, None], baseline.used)}
     shape = {"shape": 1 + psi[:, 1:] / baseline.sd} if baseline.weibull else {}
@@ -132,10 +136,15 @@ def _distinct_effects(around: Floats, covariance: Floats, problem: Problem) -> t
     return np.isin(range(3), best), np.linalg.norm(signal, axis=1) > _NO_VARIANCE
 
 
+def nudged(theta: Floats, free: Flags) -> Floats:
+    """Returns, in rows, the parameter vectors that `Values.of` needs a function at."""
+    nudges = _NUDGE * np.eye(len(theta))[free]
+    return np.vstack([theta, theta + nudges, theta - nudges])
+
+
 def parameters_at(theta: Floats, covariance: Floats, problem: Problem) -> Parameters:
     """Converts the whole vector `theta` to the data's own units, given the `covariance` of its free entries."""
-    nudges = _NUDGE * np.eye(len(theta))[problem.layout.free]
-    around = np.vstack([theta, theta + nudges, theta - nudges])
+    around = nudged(theta, problem.layout.free)
     distinct, varying = _distinct_effects(around, covariance, problem)
     parts = {name: Values.of(values, covariance) for name, values in natural(around, problem, distinct).items()}
     return Parameters(parts, distinct, varying)

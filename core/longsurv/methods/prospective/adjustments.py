@@ -16,6 +16,9 @@ PRIOR_SD = 0.5
 # For a slope that moves the level by one of its SDs in one SD of time. Bilirubin's coefficient in pbcseq is about 2.
 _PRIOR_SD_OF_SLOPE = 3.0
 LATEST, MEAN, SLOPE_BY_TIME = "latest value less level", "mean so far less level", "slope by time"
+SQUARE = "level, squared"
+# In SDs. No one person may decide the shape of the hazard.
+_FARTHEST_LEVEL = 4.0
 _SHARES = np.linspace(0.01, 0.99, 50)
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(share) for share in _SHARES])
 
@@ -28,6 +31,8 @@ class Past:
     slope: Floats
     variability: Floats
     """These three are posterior means from stage one."""
+    level_variance: Floats
+    """The posterior variance of the level."""
     latest: Floats
     mean: Floats
     """The latest measured value, and the mean of those so far."""
@@ -90,6 +95,9 @@ class Adjustments:
         """The coefficient of slope by time can be as large as that of level, so its column is doubled to match."""
         return 2 * (time - self.mean_time) / self.level.sd
 
+    def _level_score(self, past: Past) -> Floats:
+        return self.level.standard_score(past.level).clip(-_FARTHEST_LEVEL, _FARTHEST_LEVEL)
+
     def columns(self, past: Past, has_slope: bool) -> dict[str, Floats]:
         """Returns the adjustments by name.
 
@@ -104,7 +112,8 @@ class Adjustments:
             MEAN: (past.mean - past.level) / self.mean.sd,
             "rank of mean so far": mean_rank - self.mean.standard_score(past.mean),
             "rank of mean so far, squared": mean_rank**2 / 3,
-            "rank of level, squared": self.level.normal_score(past.level) ** 2 / 3,
+            # The square of the true level is expected to be greater where that is less certain.
+            SQUARE: (self._level_score(past) ** 2 + past.level_variance / self.level.sd**2) / 3,
             # People who are ill may be seen more often, and their variability is then shrunk less.
             "log number of visits": np.log(past.visits),
         }
@@ -113,13 +122,14 @@ class Adjustments:
             columns[SLOPE_BY_TIME] = (past.slope - self.mean_slope) * self._time_weight(past.time)
         return columns
 
-    def true_value_coefficients(self, beta: dict[str, float], time: Floats) -> Floats:
+    def true_value_coefficients(self, beta: dict[str, float], past: Past) -> Floats:
         """Returns the log hazard's derivatives by level, slope and variability, with the measured values held fixed.
 
-        `beta` has the Cox model's coefficients by column. The result has a row for each and a column for each `time`.
+        `beta` has the Cox model's coefficients by column. The result has three rows, with an entry for each row.
         """
-        coefficients = np.empty((3, len(time)))
+        coefficients = np.empty((3, len(past.time)))
         coefficients[0] = beta["level"] - beta[LATEST] / self.latest.sd - beta[MEAN] / self.mean.sd
-        coefficients[1] = beta.get("slope", 0.0) + beta.get(SLOPE_BY_TIME, 0.0) * self._time_weight(time)
+        coefficients[0] += beta[SQUARE] * 2 / 3 * self._level_score(past) / self.level.sd
+        coefficients[1] = beta.get("slope", 0.0) + beta.get(SLOPE_BY_TIME, 0.0) * self._time_weight(past.time)
         coefficients[2] = beta.get("variability", 0.0)
         return coefficients

@@ -11,17 +11,17 @@ both, and gives g and H; a second fit has the two terms as an offset. These are 
 docs/mathematics.md.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from longsurv.kernels import joint
-from longsurv.methods.prospective.adjustments import Adjustments, Past
-from longsurv.methods.prospective.stage_one import StageOne
+from longsurv.methods.prospective.histories import CoxRows, MarkerColumns
 from longsurv.stats.cox import CoxModel
-from longsurv.stats.matrix import Matrix
+from longsurv.stats.lambert import lambert_w
 from longsurv.stats.newton import Regression
-from longsurv.support.arrays import Flags, Floats, Ints
+from longsurv.support.arrays import Floats, Ints
 
 # Fitting so many columns inflates the coefficient of variability by about 8% at 100 events. A prior about 0 that is
 # worth this many events takes that off again, and fades as events accrue.
@@ -32,73 +32,50 @@ _DIFFERENCE = 1e-5
 
 
 @dataclass(frozen=True)
-class CoxRows:
-    """The rows of the Cox model, in order of person. The columns of `x` start with `names`; the rest are covariates."""
-
-    person: Ints
-    start: Floats
-    stop: Floats
-    event: Flags
-    visit: Ints
-    """The visit whose past each row holds."""
-    x: Matrix
-    names: tuple[str, ...]
-    is_adjustment: Flags
-    """For each column of `x`, whether it is only adjusted for, and has no ratio of its own."""
-    penalty: Floats
-    """For each column, the precision of its prior in the first fit. Only the adjustments keep theirs in the second."""
-    strata: Ints | None = None
-    """For each row."""
-    clusters: Ints | None = None
-    """For each person."""
-
-    def is_column(self, name: str) -> Flags:
-        flags = np.zeros(len(self.penalty), bool)
-        flags[: len(self.names)] = [own == name for own in self.names]
-        return flags
-
-
-@dataclass(frozen=True)
 class StageTwo:
     regression: Regression
     """Its covariance allows for stage one and for the first fit."""
     offset: Floats
     penalty: Floats
     credited: Floats
-    """The part of each column that is credited to level and to slope, as `_credited_to_level_and_slope` gives it."""
-    influence: Floats | None
-    """How far each person moves the coefficient of variability, through both stages."""
+    """The part of each column that is credited to a level or a slope, as `_credited_to_level_and_slope` gives it."""
+    influence: Floats
+    """How far each person moves each coefficient, through both stages."""
+    curves: list[tuple[Floats, Floats]]
+    """For each marker, the coefficients of its level and its curve as its only terms, and their covariance."""
 
 
 class FirstFit:
     """The Cox model with no offset."""
 
     def __init__(self, table: CoxRows, ties: str) -> None:
-        self.table = table
+        self.table, spans = table, table.spans
         self.model = CoxModel(
-            table.start, table.stop, table.event, table.x, strata=table.strata, ties=ties, penalty=table.penalty
+            spans.start,
+            spans.stop,
+            spans.event,
+            table.design.matrix,
+            strata=table.strata,
+            ties=ties,
+            penalty=table.penalty,
         )
         self.regression = self.model.fit()
 
-    def shift_statistic(self, past: Past) -> float:
-        """Returns a normal score test of whether the marker shifts just before the event.
+    def shift_statistic(self, marker: MarkerColumns) -> float:
+        """Returns the size of a normal score test of whether the marker shifts just before the event.
 
         A hazard that follows the latest value is already in the model. A marker that falls or rises as the event nears
         does so whatever the person's own scatter, so its departure then tells more when measured in their own SDs.
         """
-        model, visit = self.model, self.table.visit[self.model.rows]
-        departure = (past.latest[visit] - past.level[visit]) * np.exp(-past.variability[visit] / 2)
+        if "variability" not in marker.places:
+            return 0.0
+        model, past = self.model, marker.past
+        departure = ((past.latest - past.level) * np.exp(-past.variability / 2))[model.rows]
         expected = model.expected_events()
         departure -= expected @ departure / expected.sum()
         shared = model.score_response(departure)
         variance = expected @ departure**2 - shared @ model.inverse @ shared
-        return float(departure[model.deaths].sum() / np.sqrt(variance)) if variance > 0 else 0.0
-
-
-def _lambert_w(x: Floats) -> Floats:
-    """Returns Winitzki's approximation, which is within 2% for x >= 0."""
-    log = np.log1p(x)
-    return np.asarray(log * (1 - np.log1p(log) / (2 + log)))
+        return float(abs(departure[model.deaths].sum()) / np.sqrt(variance)) if variance > 0 else 0.0
 
 
 def _accumulated_hazard(model: CoxModel, person: Ints, beta: Floats) -> Floats:
@@ -113,128 +90,152 @@ def _accumulated_hazard(model: CoxModel, person: Ints, beta: Floats) -> Floats:
     return np.asarray((baseline[model.first] - baseline[entry] + wait) * np.exp(model.linear_predictor(beta)))
 
 
-def _credited_to_level_and_slope(model: CoxModel, table: CoxRows) -> Floats:
-    """Returns how much each later column of the marker goes with level, and then with slope, within the risk sets.
+def _later_columns_on(information: Floats, marker: MarkerColumns, columns: list[int]) -> Floats:
+    """Returns the regression, within the risk sets, of each later column of a marker on these and on all the rest.
 
-    The result has a row per column of the model, and a column for level and one for slope. Taking those parts out makes
-    the ratio for level much as if it were the marker's only term, and that for slope as if it were added next. No other
+    The result has a row for each of the `columns`, and is 0 but for the later ones. All are standardised.
+    """
+    place, found = np.arange(len(information)), np.zeros(information.shape)
+    later = (place > max(columns)) & (place <= max(marker.places.values()))
+    among_rest, with_later = information[np.ix_(~later, ~later)], information[np.ix_(~later, later)]
+    found[np.ix_(~later, later)] = np.linalg.lstsq(among_rest, with_later, rcond=1e-10)[0]
+    return found[columns]
+
+
+def _credited_to_level_and_slope(information: Floats, table: CoxRows) -> Floats:
+    """Returns how much each later column of a marker goes with its level, and then with its slope.
+
+    The result is square, and has these in the rows of the levels and of the slopes. Taking those parts out makes the
+    ratio for level much as if it were the marker's only term, and that for slope as if it were added next. No other
     coefficient changes. Without this the two would mean little: the adjustments hold the level again, a long rise is
     much the same as a high level, and in most markers the scatter rises with the level.
     """
-    information, sd = model.information(np.ones(len(model.times))), model.standard.sd
-    place, credited = np.arange(len(sd)), np.zeros((len(sd), 2))
-    for term in (0, 1) if "slope" in table.names else (0,):
-        later = (place > term) & (place < len(table.names))
-        among_rest, with_later = information[np.ix_(~later, ~later)], information[np.ix_(~later, later)]
-        solved, *_ = np.linalg.lstsq(among_rest, with_later, rcond=1e-10)
-        credited[later, term] = solved[term] * sd[later] / sd[term]
+    credited = np.zeros(information.shape)
+    for marker in table.markers:
+        for column in (marker.places[term] for term in ("level", "slope") if term in marker.places):
+            credited[column] = _later_columns_on(information, marker, [column])
     return credited
 
 
 class _SecondFit:
     """Takes over the model of the first fit. Coefficients are standardised, as that model holds them."""
 
-    def __init__(self, first: FirstFit, one: StageOne, adjustments: Adjustments, past: Past) -> None:
-        self._model, self._table, self._one, self._adjustments = first.model, first.table, one, adjustments
-        self._past, self._usable = past, ~np.isnan(first.regression.beta)
-        self._visit, self._person = first.table.visit[first.model.rows], first.table.person[first.model.rows]
+    def __init__(self, first: FirstFit) -> None:
+        self._model, self._table = first.model, first.table
+        self._usable, self._person = ~np.isnan(first.regression.beta), first.table.spans.person[first.model.rows]
 
-    def _true_value_coefficients(self, beta: Floats) -> Floats:
-        by_name = dict(zip(self._table.names, beta * self._usable / self._model.standard.sd, strict=False))
-        return self._adjustments.true_value_coefficients(by_name, self._past.time)
+    def _true_value_coefficients(self) -> Floats:
+        """Returns g by marker, term and row."""
+        beta = self._model.beta * self._usable / self._model.standard.sd
+        each = [(own, {name: beta[place] for name, place in own.places.items()}) for own in self._table.markers]
+        return np.array([own.history.adjustments.true_value_coefficients(by_name, own.past) for own, by_name in each])
 
     def _offset(self, variance: Floats, beta: Floats) -> Floats:
-        """`variance` is s2 at each visit."""
-        s2 = np.minimum(variance[self._visit], _MOST_VARIANCE)
+        """`variance` is s2 in each of the table's rows."""
+        s2 = np.clip(variance[self._model.rows], 0, _MOST_VARIANCE)
         with np.errstate(over="ignore"):
             accumulated = np.minimum(_accumulated_hazard(self._model, self._person, beta), 100)
-        return np.asarray(s2 / 2 - _lambert_w(s2 * accumulated))
+        return np.asarray(s2 / 2 - lambert_w(s2 * accumulated))
 
-    def _offset_and_derivative(self, direction: Floats) -> tuple[Floats, Floats]:
-        """Returns the offset from the first fit, and its derivative as that fit's coefficients move in a direction."""
-        one, sample, beta = self._one, self._one.model.sample, self._model.beta
-        variance = one.model.running_variance(one.theta, self._true_value_coefficients(beta))
-        moved_beta, moved = beta + _DIFFERENCE * direction, variance.copy()
-        in_sample = sample.running_variance(one.theta, self._true_value_coefficients(moved_beta))
-        moved[sample.visits] += (in_sample - variance[sample.visits]) / sample.share
-        offset = self._offset(variance, beta)
-        return offset, (self._offset(moved, moved_beta) - offset) / _DIFFERENCE
+    def _offset_and_derivatives(self) -> tuple[Floats, dict[int, Floats]]:
+        """Returns the offset from the first fit, and its derivative by that fit's coefficient of each variability."""
+        beta, coefficients = self._model.beta, self._true_value_coefficients()
+        product = self._table.covariance_times(coefficients)
+        variance = np.einsum("mtr,mtr->r", product, coefficients)
+        offset, derivatives = self._offset(variance, beta), dict[int, Floats]()
+        for marker, (_, _, of_variability) in zip(self._table.markers, product, strict=True):
+            if (column := marker.places.get("variability")) is not None and self._usable[column]:
+                moved = variance + 2 * _DIFFERENCE * of_variability / self._model.standard.sd[column]
+                moved_beta = beta + _DIFFERENCE * (np.arange(len(beta)) == column)
+                derivatives[column] = (self._offset(moved, moved_beta) - offset) / _DIFFERENCE
+        return offset, derivatives
 
-    def _response_to_stage_one(self) -> Floats:
-        """Returns the derivative of the Cox score by each of stage one's parameters, with a column per parameter.
-
-        The curve and the covariates of the marker's mean are left at 0. They move the scatter about a person's line
-        only at second order, and there can be a hundred of them.
-        """
-        one, sample = self._one, self._one.model.sample
-        coefficients = self._true_value_coefficients(self._model.beta)[:, sample.visits]
-        means, change = sample.running_means(one.theta), np.zeros(len(self._past.time))
-        response = np.zeros((len(self._model.beta), len(one.theta)))
-        of_scatter = [place for trait in one.traits if trait != "curve" for place in one.model.places[trait]]
-        of_variance = range(len(one.theta))[one.model.problem.layout.marker[2]]
-        for place in [*range(joint.MARKER_PARAMETERS), *of_variance, *of_scatter]:
-            moved = sample.running_means(one.theta + _DIFFERENCE * (np.arange(len(one.theta)) == place))
-            derivative = ((moved - means) * coefficients).sum(axis=0) / _DIFFERENCE
-            # What moves everyone alike changes no score, and in a sample it would only add noise.
-            change[sample.visits] = (derivative - derivative.mean()) / sample.share
-            response[:, place] = self._model.score_response(change[self._visit])
-        return response
-
-    def _refit(self, is_variability: Flags) -> tuple[Regression, Floats]:
+    def _refit(self) -> tuple[Regression, Floats]:
         """Fits the model again with its offset. Returns that fit, and the factor by which it inherits errors.
 
         The offset depends on the first fit's coefficient of variability, so an error in that counts a second time.
         """
-        model = self._model
-        model.offset, offset_change = self._offset_and_derivative(1.0 * is_variability)
+        model, factor = self._model, np.eye(len(self._usable))
+        model.offset, derivatives = self._offset_and_derivatives()
         model.penalty *= self._table.is_adjustment
-        model.penalty[is_variability] = _PRIOR_EVENTS / len(model.deaths) / np.diag(model.inverse)[is_variability]
+        for column in derivatives:
+            model.penalty[column] = _PRIOR_EVENTS / len(model.deaths) / model.inverse[column, column]
         regression = model.fit(guess=np.nan_to_num(model.beta * self._usable / model.standard.sd))
-        moved = model.inverse @ model.score_response(offset_change)
-        return regression, np.eye(len(moved)) + np.outer(moved, is_variability)
+        for column, derivative in derivatives.items():
+            factor[:, column] += model.inverse @ model.score_response(derivative)
+        return regression, factor
 
-    def _influence(self, by_score: Floats, by_stage_one: Floats) -> Floats:
-        """Returns the influence on each coefficient, by person, from its derivatives by the score and by stage one."""
-        influence, residuals = by_stage_one @ self._one.influence, self._model.score_residuals(self._person)
-        influence[:, : len(residuals)] += by_score @ residuals.T
-        return influence
+    def _responses_to_stage_one(self) -> Iterator[tuple[Floats, Floats]]:
+        """Yields the derivative of the Cox score by some of stage one's parameters, and people's influence on those.
 
-    def fit(self) -> StageTwo:
-        """The covariance is T G C G' T' + (T C D) V (T C D)'.
+        The curve and the covariates of a marker's mean are left out. They move the scatter about a person's line only
+        at second order, and there can be a hundred of them.
+        """
+        table, coefficients = self._table, self._true_value_coefficients()
+        for marker, of_marker in zip(table.markers, coefficients, strict=True):
+            one, design = marker.history.course.one, marker.history.course.design
+            sampled = np.flatnonzero(np.isin(self._person, one.sample.people, kind="table"))
+            # What moves everyone alike changes no score, and in a sample it would only add noise.
+            responses = self._model.score_responses(sampled) / one.sample.share
+            responses -= responses.mean(axis=0)
+            rows, free = self._model.rows[sampled], design.free(set(one.choice.traits) - {"curve"})
+            free[joint.MARKER_PARAMETERS : design.problem.layout.marker[2].start] = False
+            visits, means = np.searchsorted(one.sample.visits, marker.visit[rows]), marker.history.posteriors.means
+            changes = [
+                (
+                    (one.sample.posteriors(one.theta + step).means[:, visits] - means[:, marker.visit[rows]])
+                    * of_marker[:, rows]
+                ).sum(axis=0)
+                for step in _DIFFERENCE * np.eye(len(free))[free]
+            ]
+            yield (np.array(changes) @ responses).T / _DIFFERENCE, one.influence[free]
+        if table.correlation:
+            yield (
+                responses.T @ table.correlation.derivatives(table.pasts, coefficients, rows),
+                table.correlation.influence,
+            )
 
-        C is the Cox model's inverse information, G the factor from `_refit`, T the change to the reported coefficients,
+    def _errors(self, factor: Floats) -> tuple[Floats, Floats]:
+        """Returns the covariance of the coefficients, and each person's influence on them.
+
+        The covariance is G C G' + (C D) V (C D)'. C is the Cox model's inverse information, G the factor from `_refit`,
         D the response of the score to stage one, and V stage one's covariance. The second term has no G, since an error
         in stage one's scale moves g and the posterior variances in opposite ways, and so spares the offset. With
         clusters it is the sandwich of each cluster's influence through both stages.
         """
-        model, table, sd = self._model, self._table, self._model.standard.sd
-        is_variability = table.is_column("variability") & self._usable
-        regression, factor = self._refit(is_variability)
-        credited = _credited_to_level_and_slope(model, table)
-        to_reported = np.eye(len(sd))
-        to_reported[:2] += credited.T
-        to_reported /= sd
-        by_score = to_reported @ factor @ model.inverse
-        by_stage_one = to_reported @ model.inverse @ self._response_to_stage_one()
-        covariance = by_score @ (to_reported @ factor).T + by_stage_one @ self._one.covariance @ by_stage_one.T
-        influence = self._influence(by_score, by_stage_one)
-        if table.clusters is not None:
-            totals = np.array([np.bincount(table.clusters, of_one) for of_one in influence])
+        model, by_score = self._model, factor @ self._model.inverse
+        influence = np.sum([model.inverse @ response @ own for response, own in self._responses_to_stage_one()], axis=0)
+        covariance, residuals = by_score @ factor.T + influence @ influence.T, model.score_residuals(self._person)
+        influence[:, : len(residuals)] += by_score @ residuals.T
+        if self._table.clusters is not None:
+            totals = np.array([np.bincount(self._table.clusters, of_one) for of_one in influence])
             covariance = totals @ totals.T
+        return covariance, influence
 
-        present, offset = np.where(np.isnan(regression.beta), np.nan, 1.0), np.zeros(len(table.person))
+    def fit(self) -> StageTwo:
+        model, table, sd = self._model, self._table, self._model.standard.sd
+        regression, factor = self._refit()
+        covariance, influence = self._errors(factor)
+        information, identity = model.information(np.ones(len(model.times))), np.eye(len(sd))
+        credited, curves = _credited_to_level_and_slope(information, table), list[tuple[Floats, Floats]]()
+        for marker in table.markers:
+            own = marker.level_places
+            to_curve = (identity[own] + _later_columns_on(information, marker, own)) / sd[own, None]
+            curves.append((to_curve @ model.beta, to_curve @ covariance @ to_curve.T))
+        to_reported = (identity + credited) / sd[:, None]
+        present, offset = np.where(np.isnan(regression.beta), np.nan, 1.0), np.zeros(len(table.spans.person))
         offset[model.rows] = model.offset
+        covariance = to_reported @ covariance @ to_reported.T * np.outer(present, present)
         return StageTwo(
-            regression=replace(
-                regression, beta=to_reported @ model.beta * present, covariance=covariance * np.outer(present, present)
-            ),
+            regression=replace(regression, beta=to_reported @ model.beta * present, covariance=covariance),
             offset=offset,
             penalty=model.penalty * sd**2,
-            credited=credited,
-            influence=influence[is_variability][0] if is_variability.any() else None,
+            credited=credited * sd / sd[:, None],
+            influence=to_reported @ influence,
+            curves=curves,
         )
 
 
-def fit_stage_two(first: FirstFit, one: StageOne, adjustments: Adjustments, past: Past) -> StageTwo:
-    """`past` has an entry per visit. The model of `first` is used up."""
-    return _SecondFit(first, one, adjustments, past).fit()
+def fit_stage_two(first: FirstFit) -> StageTwo:
+    """The model of `first` is used up."""
+    return _SecondFit(first).fit()

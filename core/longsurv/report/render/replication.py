@@ -119,7 +119,7 @@ def write_replication(models: Iterable[tuple[Rows, Fit]], ties: str, target: Bin
             )
         file = _file_for(rows, files)
         names = {
-            term: file.add(f"x_{_identifier(term.key)}", column)
+            term: file.add(f"x_{_identifier(term.name)}", column)
             for term, column in zip(rows.design.terms, map(rows.design.matrix.column, count()), strict=False)
             if term in given or np.ptp(column)
         }

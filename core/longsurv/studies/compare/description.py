@@ -90,4 +90,7 @@ def people(results: Results) -> Data:
             values = np.full((len(cohort), 3), np.nan)
             values[fit.summaries.people] = fit.summaries.values
             columns |= {f"{key} {term}": column for term, column in zip(SUMMARY_TERMS, values.T, strict=True)}
-    return Data("Each person’s level, slope and variability", columns)
+    return Data(
+        "Each person’s level, slope and variability" + f" of {cohort.marker.label}" * bool(results.other_markers),
+        columns,
+    )

@@ -9,8 +9,9 @@ from longsurv.data.cohort import Cohort
 from longsurv.methods.catalogue import METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.methods.fit import DOUBLED_SD, Fit
 from longsurv.methods.joint.solution import PAIRS
+from longsurv.methods.marker.words import scale_name
 from longsurv.report import formats, trust
-from longsurv.report.scale import RatioScale, amount, percent_higher
+from longsurv.report.scale import RatioScale, against, amount, percent_higher
 from longsurv.stats.inference import wald_p
 from longsurv.studies.compare.types import Results
 from longsurv.support.wording import listing
@@ -105,15 +106,26 @@ def _why_no_finding(results: Results, scale: RatioScale) -> str:
 def headline(results: Results, scale: RatioScale, preferred: str | None = None) -> str:
     fit, cohort = headline_fit(results, scale, preferred), results.cohort
     if fit is None:
-        return _why_no_finding(results, scale)
+        return f"For {cohort.marker.label}: " * bool(results.other_markers) + _why_no_finding(results, scale)
     method, clauses = METHODS[fit.method], list[str]()
     for term in _reportable(fit, scale):
         is_current = fit.settings.get("lag") == "0" or fit.settings.get("association") == "current"
         meant = "current level" if term == "level" and is_current else term
-        ratio, lower, upper = formats.ratio_parts(fit[term], scale.in_finding(term))
+        size = scale.in_finding(term)
+        contrast = _contrast(cohort, meant, size)
+        if fit.choice and term == "level" and (pair := scale.compared(fit, size)):
+            size, contrast = (
+                float(np.ptp(fit.choice.transformed(np.array(pair)))),
+                f"a {meant} of {against(cohort, *pair)}",
+            )
+        ratio, lower, upper = formats.ratio_parts(fit[term], size)
         kind = "" if clauses else "95% CrI " if fit[term].direction else "95% CI "
-        clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {_contrast(cohort, meant, scale.in_finding(term))}")
+        clauses.append(f"{ratio} ({kind}{lower}–{upper}) for {contrast}")
     name = formats.in_sentence(method.title)
+    if fit.choice and fit.choice.power != 1:
+        name += f", on {scale_name(fit.choice.power)} of the values"
+    if results.other_markers:
+        name += f", adjusted for {listing(results.other_markers)}"
     if fit.settings.get("lag", "0") != "0":
         name += f", with a lag of {fit.settings['lag']} years"
     sentence = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from longsurv.methods.catalogue import PROSPECTIVE
 from longsurv.methods.fit import CoxCheck, Message
 from longsurv.report import checks, flow, trust
 from longsurv.report.blocks import Block, Headline, Report
@@ -10,7 +11,7 @@ from longsurv.report.flow import data_warnings
 from longsurv.report.presentation import Presentation
 from longsurv.report.scale import RatioScale
 from longsurv.report.settings import settings_table, unused_warnings
-from longsurv.studies.compare import bayes, curves, description, models
+from longsurv.studies.compare import bayes, curves, description, marker_model, models
 from longsurv.studies.compare import tables as comparison
 from longsurv.studies.compare.headline import headline, headline_fit
 from longsurv.studies.compare.types import Results
@@ -22,25 +23,74 @@ def _unused(results: Results) -> dict[str, str]:
     return unused_in_comparison(results.spec, results.analysis)
 
 
-def _summary(results: Results, scale: RatioScale) -> Iterator[Block]:
+Maker = Callable[[Results, RatioScale], Iterable[Block]]
+
+
+def _for_each_marker(make: Maker) -> Maker:
+    """Returns what makes the blocks of every marker in turn, from what makes those of one."""
+
+    def of_all(results: Results, scale: RatioScale) -> Iterator[Block]:
+        for own, own_scale in zip(results.by_marker, scale.by_marker, strict=True):
+            yield from make(own, own_scale)
+
+    return of_all
+
+
+@_for_each_marker
+def _headlines(results: Results, scale: RatioScale) -> Iterator[Block]:
     yield Headline(headline(results, scale))
-    yield Message(flow.totals(results.cohort))
-    yield from placebo.remark(results.placebo)
+
+
+@_for_each_marker
+def _main_model(results: Results, scale: RatioScale) -> Iterator[Block]:
     if fit := headline_fit(results, scale):
         yield models.full_model(fit, results, scale)
+
+
+@_for_each_marker
+def _tables(results: Results, scale: RatioScale) -> Iterator[Block]:
+    yield comparison.comparison_table(results, scale)
+
+
+@_for_each_marker
+def _forests(results: Results, scale: RatioScale) -> Iterator[Block]:
+    yield comparison.forest(results, scale)
+    for fit in results.fits.values():
+        yield from marker_model.level_curve(fit, results.cohort)
+
+
+@_for_each_marker
+def _full_models(results: Results, scale: RatioScale) -> Iterable[Block]:
+    return (models.full_model(fit, results, scale) for fit in results.fits.values())
+
+
+@_for_each_marker
+def _marker_models(results: Results, scale: RatioScale) -> Iterator[Block]:
+    """The first method that has a choice is drawn. Any other says what it chose under its full model."""
+    for fit in [fit for fit in results.fits.values() if fit.choice][:1]:
+        yield from marker_model.blocks(fit, results.cohort, results.analysis)
+
+
+def _summary(results: Results, scale: RatioScale) -> Iterator[Block]:
+    yield from _headlines(results, scale)
+    yield Message(flow.totals(results.cohort))
+    yield from placebo.remark(results.placebo)
+    yield from _main_model(results, scale)
     yield from data_warnings(results.cohort)
     yield from unused_warnings(results.analysis, _unused(results))
     yield from comparison.messages(results, scale)
 
 
 def _overview(results: Results, scale: RatioScale) -> Iterator[Block]:
-    yield Headline(headline(results, scale))
+    yield from _headlines(results, scale)
     yield from placebo.remark(results.placebo)
-    yield comparison.comparison_table(results, scale)
+    yield from _tables(results, scale)
+    for fit in results[PROSPECTIVE].by_marker if PROSPECTIVE in results.fits else ():
+        yield from marker_model.sentence(fit)
     yield from comparison.messages(results, scale)
     yield from data_warnings(results.cohort)
     yield from unused_warnings(results.analysis, _unused(results))
-    yield comparison.forest(results, scale)
+    yield from _forests(results, scale)
 
 
 def _flow(results: Results, scale: RatioScale) -> Iterable[Block]:
@@ -48,15 +98,17 @@ def _flow(results: Results, scale: RatioScale) -> Iterable[Block]:
 
 
 def _compared(results: Results, scale: RatioScale) -> Iterable[Block]:
-    return comparison.comparison_table(results, scale), *comparison.messages(results, scale, ("error",))
+    return *_tables(results, scale), *comparison.messages(results, scale, ("error",))
 
 
+@_for_each_marker
 def _description(results: Results, scale: RatioScale) -> Iterable[Block]:
     return filter(
         None, [description.summaries_table(results), description.exams_table(results.cohort, results.analysis.age)]
     )
 
 
+@_for_each_marker
 def _curves(results: Results, scale: RatioScale) -> Iterator[Block]:
     resolution = results.analysis.resolution or results.cohort.resolution
     yield curves.curves(results.cohort, resolution, scale.presentation.person_level)
@@ -68,27 +120,30 @@ def _settings(results: Results, scale: RatioScale) -> Iterator[Block]:
     yield settings_table(groups, results.cohort.inputs, results.version, used, _unused(results))
 
 
-_SECTIONS: dict[str, Callable[[Results, RatioScale], Iterable[Block]]] = {
+_SECTIONS: dict[str, Maker] = {
     "Overview": _overview,
     "Summary": _summary,
     "Flow": _flow,
     "Methods compared": _compared,
     "Placebo test": lambda results, _: placebo.blocks(results.placebo) if results.placebo else (),
-    "Full models": lambda results, scale: (models.full_model(fit, results, scale) for fit in results.fits.values()),
+    "Full models": _full_models,
+    "Marker’s model": _marker_models,
     "Joint model": lambda results, _: (
         part for fit in results.fits.values() for part in models.parameters(fit, results)
     ),
     "Bayesian checks": lambda results, _: bayes.checks(results),
     "Description": _description,
     "Curves": _curves,
-    "Figures": lambda results, scale: (comparison.forest(results, scale), *_curves(results, scale)),
+    "Figures": lambda results, scale: (*_forests(results, scale), *_curves(results, scale)),
     "Estimates": lambda results, scale: [estimates(results.fits, scale, results.analysis, with_parameters=True)],
-    "People": lambda results, scale: [description.people(results)] if scale.presentation.person_level else [],
+    "People": _for_each_marker(
+        lambda results, scale: [description.people(results)] if scale.presentation.person_level else []
+    ),
     "Settings": _settings,
 }
 _EXPORTED = (
-    *("Summary", "Flow", "Methods compared", "Placebo test", "Full models", "Joint model", "Bayesian checks"),
-    *("Cox checks", "Description", "Figures", "Estimates", "People", "Settings"),
+    *("Summary", "Flow", "Methods compared", "Placebo test", "Full models", "Marker’s model", "Joint model"),
+    *("Bayesian checks", "Cox checks", "Description", "Figures", "Estimates", "People", "Settings"),
 )
 
 

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
+from longsurv.methods.base import about_marker
 from longsurv.methods.catalogue import METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.methods.fit import Fit, Message, Term
 from longsurv.report import formats, trust
@@ -17,7 +18,7 @@ from longsurv.support.wording import listing
 
 POSTERIOR = "Rows with Pd, the probability of direction, give exp(posterior mean) and its 95% credible interval."
 _NOT_IN_NOTES = {"marker_covariates", "hazard_covariates", "chains", "warmup", "iterations", "extend"}
-_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲ"
+_MARKS = "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿ"
 CURRENT_LEVEL = (
     "In the prospective model, level is a person’s true value at their latest visit, slope compares people at the same "
     "level, and variability compares people with the same of both. In the other methods, level is at the start of the "
@@ -36,6 +37,13 @@ def adjustment(results: Results) -> str:
         text += (
             f" In the methods that model the marker, it is adjusted for {listed(analysis.in_marker)}"
             f" and the hazard for {listed(analysis.in_hazard)}."
+        )
+    if results.other_markers:
+        others = f"the same terms of {listing(results.other_markers)}"
+        text = (
+            f"{text} Also adjusted for {others}."
+            if analysis.adjust
+            else f"Adjusted for {others}. {text.removeprefix('Unadjusted.')}".strip()
         )
     clock = ["The time scale is age."] if results.cohort.by_age else []
     people = formats.about_filter(results.spec.filter if results.spec else ())
@@ -85,7 +93,9 @@ def comparison_table(results: Results, scale: RatioScale) -> Table:
         rows.append(Row((heading,), "heading"))
         for fit in members:
             method, mark = METHODS[fit.method], ""
-            if caveat := " ".join(filter(None, [trust.caveat(fit), placebo.failure(results.placebo, fit.method)])):
+            if caveat := " ".join(
+                filter(None, [scale.about_power(fit), trust.caveat(fit), placebo.failure(results.placebo, fit.method)])
+            ):
                 mark = _MARKS[len(footnotes)]
                 footnotes.append(f"{mark} {caveat}")
             cells = [f"{trust.title(fit) if fit.set_aside else method.title} {mark}".strip()]
@@ -125,15 +135,26 @@ def forest(results: Results, scale: RatioScale) -> Figure:
     if any("odds" in kinds for kinds in ratios.values()):
         notes.append("Pooled logistic regression gives odds ratios; the rest are hazard ratios.")
     height = 1.1 + 0.22 * max(map(len, entries.values()))
-    return Figure("The methods’ estimates", panels, (" ".join(notes),), panel_height=height)
+    title = "The methods’ estimates" + f" for {results.cohort.marker.label}" * bool(results.other_markers)
+    notes += (f"{METHODS[key].title}: {text}" for key, fit in results.fits.items() if (text := scale.about_power(fit)))
+    return Figure(title, panels, (" ".join(notes),), panel_height=height)
+
+
+def _about_ratios(fit: Fit, scale: RatioScale) -> Iterator[Message]:
+    if fit.set_aside:
+        yield Message(trust.why_set_aside(fit), "warning")
+    yield from trust.imprecision(fit, scale)
 
 
 def messages(results: Results, scale: RatioScale, least: tuple[str, ...] = ("error", "warning")) -> Iterator[Message]:
     """Each message once, after the methods that gave it."""
     methods = defaultdict(list)
     for key, fit in results.fits.items():
-        set_aside = [Message(trust.why_set_aside(fit), "warning")] if fit.set_aside else []
-        for message in (*set_aside, *fit.messages, *trust.imprecision(fit, scale)):
+        of_markers = (
+            about_marker(results.cohort, place, _about_ratios(own.fits[key], own))
+            for place, own in enumerate(scale.by_marker)
+        )
+        for message in (*fit.messages, *chain.from_iterable(of_markers)):
             methods[message].append(METHODS[key].title)
     for level in least:
         for message, titles in methods.items():

@@ -22,6 +22,7 @@ def cache_key(method: str, analysis: Analysis) -> object:
     if analysis.same_subjects:
         return analysis
     names = "adjust", "updated", "age", *analysis.options_of(method)
+    analysis = analysis.model_copy(update={"marker_model": analysis.marker_model or "published"})
     return set(analysis.covariates), [getattr(analysis, name) for name in names]
 
 
@@ -83,15 +84,32 @@ class Results:
     """The analysis with the defaults that came from the data."""
     version: str = __version__
     placebo: LabRun | None = None
+    other_markers: tuple[str, ...] = ()
+    """If these are the results for one of several markers, the labels of the rest, for which they are adjusted."""
 
     def __getitem__(self, method: str) -> Fit:
         return self.fits[method]
+
+    @property
+    def by_marker(self) -> tuple["Results", ...]:
+        """The results for each marker, as if it were the only one."""
+        each = self.cohort.by_marker
+        return tuple(
+            replace(
+                self,
+                cohort=own,
+                fits={key: fit.of(own.marker.key) for key, fit in self.fits.items()},
+                other_markers=tuple(other.marker.label for other in each if other is not own),
+            )
+            for own in each
+        )
 
 
 @dataclass(frozen=True)
 class CompareSettings(AnalysisSettings):
     result_type = Run
     printed = ("Flow", "Overview")
+    takes_several_markers = True
 
     def unfinished(self, result: Run) -> str:
         return "" if set(self.analysis.methods) <= set(result.fits) else CUT_SHORT

@@ -20,6 +20,8 @@ def _used_by(analysis: Analysis, method: str) -> set[str]:
         used.discard("ties")
     if about.updates:
         used.add("updated")
+    if not analysis.updated:
+        used.discard("hold_covariates")
     if about.ages:
         used.add("age")
     return used
@@ -27,6 +29,8 @@ def _used_by(analysis: Analysis, method: str) -> set[str]:
 
 def unused_in_comparison(spec: DataSpec | None, analysis: Analysis) -> dict[str, str]:
     used = {"methods", "adjust", "same_subjects"}.union(*(_used_by(analysis, key) for key in analysis.methods))
+    # This one asks for what a comparison does anyway, and also tells prediction to do so.
+    used |= {"marker_model"} if analysis.marker_model == "published" else set()
     reasons = {name: "none of the chosen methods uses it" for name in given_names(analysis) if name not in used}
     return reasons | {
         name: why for name, why in _idle_in_joint_model(spec, analysis).items() if name in given_names(analysis)

@@ -125,7 +125,14 @@ class GridReport:
             window = window_in_words(self._run.variability)
             return [f"The index is measured over {window}. Each ratio is per its SD among the row’s own people."]
         is_unchecked = any(trust.is_unchecked(cell.fits[method]) for cell in self._run.cells)
-        return list(filter(None, [METHODS[method].caveat, trust.UNCHECKED if is_unchecked else ""]))
+        powers = (
+            scale.about_power(cell.fits[method])
+            for cell in self._run.cells
+            if (scale := self._scales.get(cell.key.marker))
+        )
+        return list(
+            filter(None, [METHODS[method].caveat, trust.UNCHECKED if is_unchecked else "", *dict.fromkeys(powers)])
+        )
 
     def _table(self, method: str) -> Table:
         cells, header, rows = self._run.cells, ["Outcome", "Events /\npeople"], list[Row]()

@@ -149,8 +149,8 @@ class GridSettings(AnalysisSettings):
     def like(cls, other: Settings, sample: SampleSpec | None) -> Self:
         if sample is None:
             return cls()
-        markers, outcome = (sample.marker_choice,), {sample.outcome_title: sample.outcome}
-        grid = Grid.of(markers=markers, log=markers if sample.log_marker else (), outcome=outcome)
+        markers, outcome = (sample.marker_choice, *sample.markers), {sample.outcome_title: sample.outcome}
+        grid = Grid.of(markers=markers, log=(*markers[: sample.log_marker], *sample.log), outcome=outcome)
         return cls(grid=grid).adjusting_for(other.adjusted_for)
 
     def own_sample(self, sample: SampleSpec) -> SampleSpec:
@@ -163,6 +163,8 @@ class GridSettings(AnalysisSettings):
             end=(),
             endpoint=None,
             log_marker=False,
+            markers=(),
+            log=(),
         )
 
     def data_options(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -183,7 +185,8 @@ class GridSettings(AnalysisSettings):
                 "The outcomes have different status columns. Say which one holds the competing event.",
                 "competing_event",
             )
-        return {**given, **taken, "event_value": first.event_value, "event_time": first.event_time, "log_marker": False}
+        of_one_marker = {"log_marker": False, "markers": (), "log": ()}
+        return {**given, **taken, "event_value": first.event_value, "event_time": first.event_time, **of_one_marker}
 
     def require_cells(self) -> None:
         if not self.grid.markers:

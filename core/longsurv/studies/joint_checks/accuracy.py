@@ -1,8 +1,10 @@
 """Does variability improve prediction? Cross-validated accuracy, weighted for censoring.
 
 Every measurement after the time of prediction is removed first, from everyone. Each fold's fits, their cuts and their
-resolution then come from the other folds alone.
+resolution then come from the other folds alone. The joint models keep the marker's form that the user's own has.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,13 +13,14 @@ from longsurv.data.cohort import CENSORED, COMPETING, Cohort
 from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, lines_through, third_visit_times
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.catalogue import SUMMARY_TERMS
-from longsurv.methods.design import design
-from longsurv.methods.prospective.marker_course import MarkerCourse
+from longsurv.methods.design import design, marker_columns, with_fixed_coding
+from longsurv.methods.fit import Term
+from longsurv.methods.prospective.histories import Histories
 from longsurv.stats.cox import FineGrayModel
 from longsurv.stats.groups import quantile_groups
 from longsurv.stats.survival import uncensored
 from longsurv.studies.joint_checks.types import Accuracy
-from longsurv.studies.predict.forecast import Forecaster, with_fixed_coding
+from longsurv.studies.predict.forecast import Forecaster
 from longsurv.support import progress
 from longsurv.support.arrays import Flags, Floats, Ints
 from longsurv.support.errors import NotEstimable
@@ -42,16 +45,21 @@ def _by_entry(people: Cohort) -> Ints:
     return latest_visit(people, np.arange(len(people)), people.risk_start)
 
 
-def _features(people: Cohort, course: MarkerCourse) -> list[dict[str, Floats]]:
-    """Returns what each of the last four models knows of the marker, with a value per person."""
-    last, values = last_visits(people), people.visits.value
-    past, lines = course.past(people).take(last), lines_through(people, last, course.analysis.resolution or 0.0)
-    return [
-        {term: getattr(past, term) for term in course.terms},
-        dict(zip(SUMMARY_TERMS, lines.summaries.T, strict=True)),
-        {"current": values[last]},
-        {"current": values[np.maximum(people.visits.offsets[:-1], _by_entry(people))]},
-    ]
+def _features(histories: Histories) -> list[dict[Term, Floats]]:
+    """Returns the predictors of each of the Cox models, from everyone's last visits."""
+    each = []
+    for own, past in zip(histories.each, histories.at_last_visits(), strict=True):
+        people, last, values = own.cohort, last_visits(own.cohort), own.cohort.visits.value
+        lines = lines_through(people, last, histories.analysis.resolution or people.resolution)
+        each.append(
+            [
+                {term: getattr(past, term) for term in own.course.terms},
+                dict(zip(SUMMARY_TERMS, lines.summaries.T, strict=True)),
+                {"current": values[last]},
+                {"current": values[np.maximum(people.visits.offsets[:-1], _by_entry(people))]},
+            ]
+        )
+    return [marker_columns(histories.cohort, of_model) for of_model in zip(*each, strict=True)]
 
 
 def default_time(cohort: Cohort, analysis: Analysis) -> float:
@@ -73,20 +81,20 @@ def default_horizon(cohort: Cohort, at: float) -> float:
 def _judged(cohort: Cohort, at: float) -> Flags:
     """Those at risk whom every model can predict for."""
     return (
-        (cohort.exit > at + cohort.tolerance) & (cohort.risk_start <= at) & (cohort.visits.counts >= VISITS_FOR_A_LINE)
+        (cohort.exit > at + cohort.tolerance) & (cohort.risk_start <= at) & (cohort.fewest_visits >= VISITS_FOR_A_LINE)
     )
 
 
 def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horizon: float) -> list[Floats]:
     """With competing events, from Fine-Gray models, which without them are Cox models."""
-    course = MarkerCourse.of(train, analysis)
+    histories = Histories.of(train, analysis)
     train = train.take(np.flatnonzero(_judged(train, at)))
     within, risks = train.exit - at <= horizon, []
     if not (train.event & within).any():
         raise NotEstimable("A fold has no events within the horizon. Predict for longer, or use fewer folds.")
-    for of_train, of_test in zip(_features(train, course), _features(test, course), strict=True):
-        known = design(train, analysis.in_hazard, np.arange(len(train)), of_train)
-        new = design(test, analysis.in_hazard, np.arange(len(test)), of_test)
+    for of_train, of_test in zip(*(_features(histories.of_others(own)) for own in (train, test)), strict=True):
+        known = design(train, analysis.in_hazard, np.arange(len(train)), of_train, np.full(len(train), at))
+        new = design(test, analysis.in_hazard, np.arange(len(test)), of_test, np.full(len(test), at))
         model = FineGrayModel(
             train.exit - at,
             train.event & within,
@@ -100,6 +108,27 @@ def _cox_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horiz
             -np.expm1(-model.baseline(model.beta)[-1] * np.exp(((new.x - model.standard.mean) @ beta).clip(max=50)))
         )
     return risks
+
+
+def _joint_risks(train: Cohort, test: Cohort, analysis: Analysis, at: float, horizon: float) -> Floats:
+    forecaster = Forecaster.of(train, analysis, with_intervals=False)
+    return np.asarray(forecaster.risks(test, np.full(len(test), at), np.array([horizon]))[0, :, 0])
+
+
+def _each_without_one(cohort: Cohort) -> list[Cohort]:
+    """Returns the same people without each of several markers in turn."""
+    each = cohort.by_marker if cohort.others else ()
+    return [Cohort.of_markers([other for other in each if other is not own]) for own in each]
+
+
+def _with_own_resolution(cohort: Cohort) -> Cohort:
+    values = np.exp(cohort.visits.value) if cohort.log_marker else cohort.visits.value
+    return replace(cohort, resolution=defaults.resolution(values))
+
+
+def _unsettled(cohort: Cohort) -> Cohort:
+    """Lets the prospective model choose for itself, since it can have a random walk and the joint model cannot."""
+    return Cohort.of_markers([replace(own, choice=None) for own in cohort.by_marker])
 
 
 def held_out_risks(
@@ -121,21 +150,23 @@ def held_out_risks(
     cases, controls = (np.bincount(fold, judged & group) for group in (case, past.exit > at + horizon))
     if cases @ controls < _FEWEST_PAIRS:
         raise NotEstimable("The folds have too few pairs of people with and without the event. Use fewer folds.")
-    risks = np.empty((len(MODELS), len(past)))
+    risks = np.empty((len(MODELS) + len(_each_without_one(past)), len(past)))
     others = tuple(term for term in analysis.leave_out if term != "variability")
     for number in np.unique(fold[judged]):
         progress.report(f"Cross-validation: fold {number + 1} of {folds}", number / folds)
         held, train = np.flatnonzero(judged & (fold == number)), past.take(np.flatnonzero(fold != number))
-        test, values = past.take(held), np.exp(train.visits.value) if train.log_marker else train.visits.value
+        test, train = past.take(held), Cohort.of_markers([_with_own_resolution(own) for own in train.by_marker])
         filled = analysis.changed(
             cuts=defaults.cuts(train) if analysis.cuts is None else analysis.cuts,
-            resolution=analysis.resolution or defaults.resolution(values) or None,
             constant_variance=False,
         )
-        for row, leave_out in enumerate((others, (*others, "variability"))):
-            forecaster = Forecaster.of(train, filled.changed(leave_out=leave_out))
-            risks[row, held] = forecaster.risks(test, np.full(len(test), at), np.array([horizon]))[0, :, 0]
-        risks[2:, held] = _cox_risks(train, test, filled, at, horizon)
+        full, without = (filled.changed(leave_out=leave_out) for leave_out in (others, (*others, "variability")))
+        fewer = zip(_each_without_one(train), _each_without_one(test), strict=True)
+        risks[:, held] = [
+            *(_joint_risks(train, test, form, at, horizon) for form in (full, without)),
+            *_cox_risks(_unsettled(train), test, filled, at, horizon),
+            *(_joint_risks(*pair, full, at, horizon) for pair in fewer),
+        ]
     return past.take(np.flatnonzero(judged)), risks[:, judged], fold[judged]
 
 
@@ -185,6 +216,7 @@ def accuracy(cohort: Cohort, analysis: Analysis, at: float, horizon: float, fold
         "ratio": ratio,
         "auc gain": auc - auc[:, 1:2],
         "brier gain": brier - brier[:, 1:2],
+        "auc loss": auc[:, :1] - auc,
     }
     case, weight = censoring_weights(time, people.status, horizon)
     calibration = np.full((len(risks), 5, 2), np.nan)
@@ -199,4 +231,6 @@ def accuracy(cohort: Cohort, analysis: Analysis, at: float, horizon: float, fold
         name: np.column_stack([values[0], *np.nanquantile(values[1:], [0.025, 0.975], axis=0)])
         for name, values in measures.items()
     }
-    return Accuracy(at, horizon, len(time), int(case.sum()), MODELS, limits, calibration)
+    markers = tuple(own.marker.label for own in cohort.by_marker) if cohort.others else ()
+    models = *MODELS, *(f"Joint model without {label}" for label in markers)
+    return Accuracy(at, horizon, len(time), int(case.sum()), models, limits, calibration, markers)

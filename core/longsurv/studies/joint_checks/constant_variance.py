@@ -5,9 +5,11 @@ import time
 import numpy as np
 
 from longsurv.methods.analysis import Analysis
+from longsurv.methods.extended.need import is_plain, settled
 from longsurv.methods.fit import Fit, Message
 from longsurv.methods.joint.estimator import fitted
 from longsurv.methods.joint.lookalike import Lookalike
+from longsurv.methods.joint.model import cuts_by_cause
 from longsurv.methods.plan import Plan
 from longsurv.stats.inference import chi_square_p
 from longsurv.support import progress
@@ -17,12 +19,13 @@ _ENOUGH_EXTREMES = 10
 _BEYOND_DOUBT = 1e-6
 
 
-def upper_limit(statistic: float, causes: int) -> float:
+def upper_limit(statistic: float, causes: int, markers: int = 1) -> float:
     """Both models lie in a regular one, with a frailty for each cause and a free covariance of all the effects.
 
     Its statistic is at least ours, and has a degree of freedom for each covariance of variability or of a frailty.
     """
-    return chi_square_p(statistic, 3 + 3 * causes + causes * (causes + 1) // 2)
+    whole, null = 3 * markers + causes, 2 * markers
+    return chi_square_p(statistic, (whole * (whole + 1) - null * (null + 1)) // 2)
 
 
 def _bootstrap(source: Lookalike, null: Analysis, observed: float, resamples: int) -> tuple[float, Message]:
@@ -54,7 +57,10 @@ def constant_variance_test(
     plan: Plan, observed: float, resamples: int, null_fit: Fit | None = None
 ) -> tuple[float, Message]:
     """Returns the P value of the `observed` likelihood-ratio statistic, and a note on how it was found."""
-    cohort, null = plan.cohort, plan.analysis.changed(constant_variance=True)
+    cohort, null = settled(plan.cohort, plan.analysis), plan.analysis.changed(constant_variance=True)
+    if not is_plain(cohort, null, with_event=True):
+        limit = upper_limit(observed, len(cuts_by_cause(cohort, null)), len(cohort.by_marker))
+        return limit, Message("The P for constant variance is an upper limit; only Gao’s model has simulated cohorts.")
     model, solution = fitted(cohort, null, null_fit)
     limit, sd = upper_limit(observed, len(model.problem.causes)), np.exp(solution.parts["fixed"].value[2] / 2)
     step = cohort.resolution / (np.exp(np.median(cohort.visits.value)) if cohort.log_marker else 1)

@@ -39,9 +39,7 @@ def _residual_panel(name: str, x: Floats, residuals: Floats) -> Panel:
     return Panel(f"Against {name.lower()}", axes.fitted(name, x), axes.fitted("Residual", residuals), marks)
 
 
-def blocks(found: dict[str, Floats], cohort: Cohort) -> Iterator[Block]:
-    if not found:
-        return
+def _residuals(found: dict[str, Floats]) -> Iterator[Block]:
     time, fitted, residuals = found["residuals"]
     panels = [_residual_panel("Years", time, residuals), _residual_panel("Fitted value", fitted, residuals)]
     note = (
@@ -51,13 +49,18 @@ def blocks(found: dict[str, Floats], cohort: Cohort) -> Iterator[Block]:
     yield Figure(
         "Standardised residuals", (*panels, _normal_panel("Normal plot", found["normal residuals"])), (note,), 3, 2.4
     )
+
+
+def _of_marker(found: dict[str, Floats], cohort: Cohort, suffix: str = "") -> Iterator[Block]:
     effects = [
         _normal_panel(formats.capital(term), found[f"normal {term}"])
         for term in ("level", "slope", "variability")
         if f"normal {term}" in found
     ]
     if effects:
-        yield Figure("People’s effects against the normal", tuple(effects), ("Posterior means, standardised.",), 3, 2.4)
+        yield Figure(
+            f"People’s effects against the normal{suffix}", tuple(effects), ("Posterior means, standardised.",), 3, 2.4
+        )
     time, observed, fitted = found["trajectory"]
     marks: tuple[Mark, ...] = Line(time, fitted, 0, "Fitted"), Points(time, observed, "ink", "Observed")
     panel = Panel(
@@ -66,5 +69,23 @@ def blocks(found: dict[str, Floats], cohort: Cohort) -> Iterator[Block]:
         axes.fitted(formats.capital(formats.marker_label(cohort)), observed, fitted),
         marks,
     )
-    yield Figure("The mean trajectory, among those measured", (panel,), columns=1, panel_height=2.6)
-    yield bayes.predictive_figure("Fitted against observed", {key: found[key] for key in ("sd", "survival")})
+    yield Figure(f"The mean trajectory{suffix}, among those measured", (panel,), columns=1, panel_height=2.6)
+
+
+def _survival(times: Floats, observed: Floats, fitted: Floats) -> Figure:
+    marks: tuple[Mark, ...] = Line(times, fitted, 0, "Fitted"), Points(times, observed, "ink", "Observed", size=5)
+    panel = Panel("", axes.fitted("Years", times), axes.fitted("Share free of any event", observed, fitted), marks)
+    note = "The fitted curve is from people’s covariates alone, without their visits. The observed is Kaplan-Meier’s."
+    return Figure("Fitted against observed", (panel,), (note,), columns=1, panel_height=2.6)
+
+
+def blocks(found: dict[str, Floats], cohort: Cohort) -> Iterator[Block]:
+    if "residuals" in found:
+        yield from _residuals(found)
+        yield from _of_marker(found, cohort)
+        yield bayes.predictive_figure("Fitted against observed", {key: found[key] for key in ("sd", "survival")})
+    elif found:
+        for place, own in enumerate(cohort.by_marker):
+            of_marker = {name.removeprefix(f"{place}: "): arrays for name, arrays in found.items()}
+            yield from _of_marker(of_marker, own, f" for {own.marker.label}" * bool(cohort.others))
+        yield _survival(*found["free of any event"])

@@ -9,10 +9,11 @@ import numpy as np
 from longsurv.data.cohort import Cohort
 from longsurv.data.spec import DataSpec
 from longsurv.methods.agreement import checked
-from longsurv.methods.analysis import Analysis, joint_only
+from longsurv.methods.analysis import Analysis, choosing_marker
+from longsurv.methods.base import with_choices_of
 from longsurv.methods.catalogue import PROSPECTIVE, SUMMARY_TERMS
-from longsurv.methods.fit import Message
-from longsurv.methods.joint.estimator import fitted
+from longsurv.methods.extended.need import settled
+from longsurv.methods.fit import Fit, Message
 from longsurv.methods.plan import Plan
 from longsurv.stats.inference import chi_square_p
 from longsurv.studies.joint_checks.accuracy import accuracy, default_horizon, default_time
@@ -32,11 +33,13 @@ _WITHOUT = Variant.WITHOUT_LEVEL, Variant.WITHOUT_SLOPE, Variant.WITHOUT_VARIABI
 _WITH = Variant.WITH_LEVEL, Variant.WITH_SLOPE, Variant.WITH_VARIABILITY
 
 
-def _neighbours(analysis: Analysis) -> Iterator[tuple[Variant, dict[str, Any], bool]]:
+def _neighbours(cohort: Cohort, analysis: Analysis) -> Iterator[tuple[Variant, dict[str, Any], bool]]:
     """Yields each model that differs in one thing, that change, and whether the two are nested in the regular way."""
     for place, term in enumerate(SUMMARY_TERMS):
         others = tuple(other for other in analysis.leave_out if other != term)
-        if analysis.associated[place]:
+        if term == "level" and analysis.level_df:
+            yield Variant.STRAIGHT_LEVEL, {"level_df": None}, True
+        elif analysis.associated[place]:
             yield _WITHOUT[place], {"leave_out": (*others, term)}, True
         elif analysis.random[place]:
             yield _WITH[place], {"leave_out": others}, True
@@ -44,8 +47,9 @@ def _neighbours(analysis: Analysis) -> Iterator[tuple[Variant, dict[str, Any], b
     yield variance, {"constant_variance": not analysis.constant_variance}, False
     slope = Variant.RANDOM_SLOPE if analysis.intercept_only else Variant.NO_RANDOM_SLOPE
     yield slope, {"intercept_only": not analysis.intercept_only}, False
-    if analysis.spline_df:
-        yield Variant.STRAIGHT_MEAN, {"spline_df": None}, True
+    curves = [own.choice is not None and "curve" in own.choice.traits for own in cohort.by_marker]
+    if any(curves):
+        yield Variant.STRAIGHT_MEAN, {"spline_df": 1}, True
     else:
         yield Variant.SPLINE_MEAN, {"spline_df": 3}, True
     if analysis.association == "current":
@@ -58,27 +62,36 @@ def _neighbours(analysis: Analysis) -> Iterator[tuple[Variant, dict[str, Any], b
             yield variant, changes, is_exponential or "cuts" in changes
 
 
+def _without_people(fit: Fit) -> Fit:
+    markers = {name: _without_people(own) for name, own in fit.markers.items()}
+    return replace(fit, summaries=None, influence=None, markers=markers)
+
+
 def examine_each(cohort: Cohort, spec: DataSpec, analysis: Analysis, settings: JointChecks) -> Iterator[JointRun]:
     """The run so far, after each part."""
-    plan = Plan.of(cohort, analysis := joint_only(analysis))
+    plan = Plan.of(cohort, analysis := choosing_marker(analysis))
     progress.report("Fitting the joint model")
     own = plan.fit("joint")
     progress.report("Checking it against the prospective model")
-    # Like is compared with like: the joint model holds covariates at baseline.
-    check = plan.analysis.changed(updated=(), lag=None, ties="efron")
-    baseline = {key: replace(covariate, history=None) for key, covariate in cohort.covariates.items()}
-    prospective = Plan(replace(cohort, covariates=baseline), check).fit(PROSPECTIVE)
+    # Like is compared with like: a covariate that the joint model holds at baseline is held there in both.
+    check = plan.analysis.changed(updated=analysis.changing_in("joint"), lag=None, ties="efron")
+    alike = {
+        key: replace(x, history=x.history if key in check.updated else None) for key, x in cohort.covariates.items()
+    }
+    prospective = Plan(cohort := replace(cohort, covariates=alike), check).fit(PROSPECTIVE)
     run = JointRun(spec, analysis, settings, {Variant.OWN: checked(own, prospective, check)}, prospective=prospective)
     if "Log-likelihood" not in own.statistics:
         yield replace(run, complete=True)
         return
     yield run
     progress.report("Diagnostics")
-    run = replace(run, diagnostics=diagnostics(cohort, *fitted(cohort, plan.analysis, own), analysis.seed))
+    # The neighbours keep the marker's model that was chosen for the user's own, so that each differs in one thing.
+    plan = Plan(cohort := settled(with_choices_of(cohort, own), plan.analysis), plan.analysis)
+    run = replace(run, diagnostics=diagnostics(plan, own))
     variance_test = None
-    for name, changes, nested in _neighbours(plan.analysis):
+    for name, changes, nested in _neighbours(cohort, plan.analysis):
         progress.report(name)
-        fit = replace(Plan(cohort, plan.analysis.changed(**changes)).fit("joint"), summaries=None, influence=None)
+        fit = _without_people(Plan(cohort, plan.analysis.changed(**changes)).fit("joint"))
         run = replace(run, fits=run.fits | {name: fit})
         if "Log-likelihood" in fit.statistics:
             gain, more = (fit.statistics[key] - own.statistics[key] for key in ("Log-likelihood", "Parameters"))

@@ -14,7 +14,7 @@ from longsurv.report.flow import data_warnings
 from longsurv.report.presentation import Presentation
 from longsurv.report.scale import RatioScale
 from longsurv.report.settings import settings_table
-from longsurv.studies.compare import models
+from longsurv.studies.compare import marker_model, models
 from longsurv.studies.compare.headline import headline
 from longsurv.studies.compare.types import Results
 from longsurv.studies.joint_checks import figures as diagnostics
@@ -24,6 +24,7 @@ from longsurv.support.arrays import Floats
 
 # Two fits of one model differ by the optimiser's tolerance, which moves a Brier score by less than this.
 _SAME_SCORE = 1e-5
+_MOST_CURVES = 6
 _NOTHING_TO_ADD = (
     "Whether variability improves prediction cannot be judged. The joint model is the same with and without it, "
     "because these data cannot tell it apart from level and slope."
@@ -84,15 +85,17 @@ def _with_limits(row: Floats, decimals: int) -> str:
     return "{} ({} to {})".format(*(formats.fixed(value, decimals) for value in row))
 
 
-def _verdict(gain: Floats, outcome: str) -> str:
+def _verdict(what: str, gain: Floats, outcome: str) -> str:
     verdict = "improves" if gain[1] > 0 else "worsens" if gain[2] < 0 else "does not clearly improve"
-    return f"Variability {verdict} the prediction of {outcome}: it changes the AUC by {_with_limits(gain, 3)}."
+    return f"{what} {verdict} the prediction of {outcome}: it changes the AUC by {_with_limits(gain, 3)}."
 
 
 def _accuracy(found: Accuracy, cohort: Cohort, analysis: Analysis) -> Iterator[Block]:
     scores = found.scores
     is_one_model = abs(scores["brier gain"][0]).max() < _SAME_SCORE
-    yield Headline(_NOTHING_TO_ADD if is_one_model else _verdict(scores["auc gain"][0], cohort.outcome))
+    yield Headline(_NOTHING_TO_ADD if is_one_model else _verdict("Variability", scores["auc gain"][0], cohort.outcome))
+    for row, label in enumerate(found.markers, len(found.models) - len(found.markers)):
+        yield Headline(_verdict(f"Added to the other markers, {label}", scores["auc loss"][row], cohort.outcome))
 
     def change(key: str, row: int) -> str:
         if row == 0 and is_one_model:
@@ -126,7 +129,7 @@ def _accuracy(found: Accuracy, cohort: Cohort, analysis: Analysis) -> Iterator[B
     )
     top = 108 * float(np.nanmax(found.calibration))
     marks: list[Mark] = [Line(np.array([0, top]), np.array([0, top]), "muted", width=1, dashed=True)]
-    for colour, (name, points) in enumerate(zip(found.models, 100 * found.calibration, strict=True)):
+    for colour, (name, points) in enumerate(zip(found.models[:_MOST_CURVES], 100 * found.calibration, strict=False)):
         marks += [
             Line(points[:, 0], points[:, 1], colour, name, 1.5),
             Points(points[:, 0], points[:, 1], colour, size=5),
@@ -142,7 +145,12 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
         Results(cohort, run.analysis, run.by_method, run.spec),
         RatioScale(cohort, presentation, run.by_method),
     )
-    warnings = [Message(f"Joint model: {trust.why_set_aside(fit)}", "warning")] if fit.set_aside else []
+    each = list(zip(results.by_marker, scale.by_marker, strict=True))
+    warnings = [
+        Message(f"Joint model{f', for {own.cohort.marker.label}' * bool(cohort.others)}: {why}", "warning")
+        for own, _ in each
+        if (why := trust.why_set_aside(own["joint"]))
+    ]
     groups = {"Import": run.spec, "Analysis": run.analysis, "Checks": run.settings, "Presentation": presentation}
     unused = unused_in_joint_study(run.spec, run.analysis, run.settings)
     problems = [message for message in run.messages if message.level == "error"] or [
@@ -150,12 +158,15 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
     ]
     sections: dict[str, Iterable[Block]] = {
         "Model": (
-            Headline(headline(results, scale, preferred="joint")),
+            *(Headline(headline(*own, preferred="joint")) for own in each),
             *warnings,
             *data_warnings(cohort),
-            models.full_model(fit, results, scale),
-            *([models.full_model(run.prospective, results, scale)] if run.prospective else []),
+            *(models.full_model(own[key], own, of_own) for key in reversed(results.fits) for own, of_own in each),
+            *(block for own, _ in each for block in marker_model.level_curve(own["joint"], own.cohort)),
             *models.parameters(fit, results),
+        ),
+        "Marker’s model": (
+            block for own, _ in each for block in marker_model.blocks(own["joint"], own.cohort, run.analysis)
         ),
         "Models compared": (*warnings, *_comparison(run)),
         "Diagnostics": diagnostics.blocks(run.diagnostics, cohort),

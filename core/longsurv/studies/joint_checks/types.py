@@ -33,6 +33,7 @@ class Variant(StrEnum):
     RANDOM_SLOPE = "With a random slope"
     SPLINE_MEAN = "A spline of time, 3 df"
     STRAIGHT_MEAN = "A straight mean"
+    STRAIGHT_LEVEL = "Without the spline of level"
     CURRENT_VALUE = "Through the current value and slope"
     RANDOM_EFFECTS = "Through the random effects"
     PIECEWISE = "Piecewise baseline"
@@ -70,6 +71,8 @@ class Accuracy:
     scores: dict[str, Floats]
     calibration: Floats
     """By model and fifth of predicted risk: the mean predicted and the observed risk."""
+    markers: tuple[str, ...] = ()
+    """With several markers, their labels. The last models each leave one out, at the cost of an "auc loss"."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ class Examined:
 class JointCheckSettings(AnalysisSettings):
     result_type = JointRun
     printed = ("Model", "Models compared", "Accuracy")
+    takes_several_markers = True
     without_flags = frozenset(Analysis.model_fields) - {*OF_JOINT_MODEL, "seed", "landmarks"}
 
     checks: JointChecks = field(default_factory=JointChecks)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from longsurv.data.cohort import Cohort, Series
+from longsurv.data.cohort import Cohort
 from longsurv.data.intervals import Intervals, from_visits
 from longsurv.kernels.visits import running_lines
 from longsurv.studies.lab.generate import solve_rising
@@ -62,5 +62,5 @@ class Placebo:
             cohort,
             exit=np.minimum(failure, cohort.exit),
             status=np.isfinite(failure).astype(np.int64),
-            visits=Series.of(visits.person[kept], visits.time[kept], visits.value[kept], len(cohort)),
+            visits=visits.where(kept),
         )

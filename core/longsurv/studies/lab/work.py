@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from longsurv.data.cohort import Cohort
-from longsurv.methods.analysis import joint_only
+from longsurv.methods.analysis import as_published, joint_only
 from longsurv.methods.plan import Plan
 from longsurv.report.blocks import Data, Report
 from longsurv.report.presentation import Presentation
@@ -13,15 +13,18 @@ from longsurv.studies.lab.performance import numbers
 from longsurv.studies.lab.run import replicate
 from longsurv.studies.lab.types import MY_STUDY, LabRun, LabSettings
 from longsurv.studies.work import Request, Work
+from longsurv.support.errors import InputError
 
 
 def _own_study(request: Request[LabSettings]) -> Results:
-    """Returns the user's cohort and, if the simulation draws from it, their joint model."""
+    """Returns the user's cohort and, if the simulation draws from it, their joint model, with Gao's marker."""
     analysis = request.settings.analysis
+    if request.spec.markers:
+        raise InputError("A simulation from your data takes one marker. Leave the others out.", "markers")
     if request.settings.lab.preset != MY_STUDY:
         return Results(Plan.of(request.cohort(analysis), analysis).cohort, analysis, {})
-    plan = Plan.of(request.cohort(analysis), analysis := joint_only(analysis))
-    fit = request.joint_fit(request.spec, analysis) or plan.fit("joint")
+    plan = Plan.of(request.cohort(analysis), published := as_published(joint_only(analysis)))
+    fit = request.joint_fit(request.spec, published) or plan.fit("joint")
     return Results(plan.cohort, analysis, {"joint": fit}, request.spec, plan.analysis)
 
 

@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from longsurv.data.cohort import Cohort, Series
 from longsurv.data.lines import last_visits
+from longsurv.data.marker_choice import MarkerChoice
+from longsurv.methods.marker.recorded import within_limits
 from longsurv.support.arrays import Flags, Floats
 from longsurv.support.numbers import FEWEST_PEOPLE
 
@@ -63,10 +65,24 @@ def clock_of(study: Cohort) -> str:
     return f"{kind}, from about {first:zg} to {last:g}"
 
 
+def _about_marker(study: Cohort, others: Cohort) -> dict[str, Flags]:
+    """Returns who has each reason. Both cohorts have this marker alone."""
+    marker, visits, choice = f"“{study.marker.key}”", others.visits, study.choice or MarkerChoice()
+    has_no_power = (within_limits(others, choice) <= 0) & (choice.power != 1)
+    return {
+        f"A value of {marker} is far outside the study’s. Check it and its unit.": _anyone(
+            visits, _is_far(visits.value, study.visits.value)
+        ),
+        f"A value of {marker} is not above 0, as all of the study’s were. Check it.": _anyone(visits, has_no_power),
+        f"Hardly anyone in the study had a mean of {marker} as extreme. Check its unit.": (
+            _is_rare_level(study, others) & ~_is_in_study(study, others)
+        ),
+    }
+
+
 def obstacles(study: Cohort, others: Cohort, now: Floats, horizons: Floats) -> NDArray[np.object_]:
     """Returns the reason, or an empty text, by person and horizon. `now` is when each prediction is made."""
     latest, first, end = others.visits.time[last_visits(others)], study.visits.time.min(), study.exit.max()
-    marker = f"“{study.marker.key}”"
     personal = {
         f"The visits are outside the study’s times. Give {clock_of(study)}.": (
             (latest < first - _TIME_MARGIN * (end - first)) | (now >= end)
@@ -83,13 +99,9 @@ def obstacles(study: Cohort, others: Cohort, now: Floats, horizons: Floats) -> N
             for key, known in study.covariates.items()
             if known.levels
         },
-        f"A value of {marker} is far outside the study’s. Check it and its unit.": _anyone(
-            others.visits, _is_far(others.visits.value, study.visits.value)
-        ),
-        f"Hardly anyone in the study had a mean of {marker} as extreme. Check its unit.": (
-            _is_rare_level(study, others) & ~_is_in_study(study, others)
-        ),
     }
+    for known, own in zip(study.by_marker, others.by_marker, strict=True):
+        personal |= _about_marker(known, own)
     reasons = np.full((len(others), len(horizons)), "", object)
     reasons[now[:, None] + horizons > end + study.tolerance] = (
         "This is beyond the follow-up of the study. Choose a shorter horizon."

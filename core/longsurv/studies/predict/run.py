@@ -1,7 +1,7 @@
 """Predictions for a project's people, for a file of new ones, or for one typed in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,8 +17,8 @@ from longsurv.data.source import Source
 from longsurv.data.spec import DataSpec, FileSpec
 from longsurv.data.table import RawTable
 from longsurv.data.variables import level_named
-from longsurv.methods.analysis import Analysis, joint_only
-from longsurv.methods.fit import Fit
+from longsurv.methods.analysis import Analysis, choosing_marker
+from longsurv.methods.fit import Fit, Message
 from longsurv.methods.plan import Plan
 from longsurv.report import formats
 from longsurv.report.blocks import Block, Data
@@ -32,10 +32,11 @@ from longsurv.support.errors import InputError, NotEstimable
 from longsurv.support.wording import listing
 
 _MOST_YEARS = 200
+_DASHES = ("-", "–", "−", "NA")
 
 
 def forecaster_of(cohort: Cohort, analysis: Analysis, fit: Fit | None) -> Forecaster:
-    plan = Plan.of(cohort, joint_only(analysis))
+    plan = Plan.of(cohort, choosing_marker(analysis))
     try:
         if cause := plan.obstacle("joint"):
             raise NotEstimable(cause)
@@ -44,20 +45,33 @@ def forecaster_of(cohort: Cohort, analysis: Analysis, fit: Fit | None) -> Foreca
         raise InputError(f"There is no joint model to predict from. {cause}") from None
 
 
-def _coded(known: Covariate, values: Floats, levels: Sequence[str]) -> Covariate:
+def _coded_values(known: Covariate, values: Floats, levels: Sequence[str]) -> Floats:
     """New people's values, coded as the fitted model has them."""
     if not known.levels:
-        return replace(known, baseline=(values - known.scaling[0]) / known.scaling[1], history=None)
+        return (values - known.scaling[0]) / known.scaling[1]
     places = np.zeros(len(levels))
     for value in np.unique(values).astype(int):
         if (level := level_named(known, levels[value])) not in known.coded:
             listed = ", ".join(known.levels[own] for own in known.coded)
             raise InputError(f"The model has no “{known.name.key}” of “{levels[value]}”. It knows: {listed}.")
         places[value] = level
-    return replace(known, baseline=places[values.astype(int)], history=None)
+    return places.take(values.astype(int))
 
 
-def _on_clock(others: Cohort, cohort: Cohort) -> Cohort:
+def _coded(known: Mapping[str, Covariate], found: Mapping[str, Covariate]) -> dict[str, Covariate]:
+    """Returns new people's covariates as the fitted model has them."""
+    coded = {}
+    for key, model in known.items():
+        own, history = found[key], found[key].history if model.history else None
+        history = history and replace(history, value=_coded_values(model, history.value, own.levels))
+        coded[key] = replace(model, baseline=_coded_values(model, own.baseline, own.levels), history=history)
+    return coded
+
+
+def _as_in_study(others: Cohort, cohort: Cohort) -> Cohort:
+    """Returns new people on the study's clock, and with its rounding steps, which a few of their values cannot show."""
+    pairs = zip(others.by_marker, cohort.by_marker, strict=True)
+    others = Cohort.of_markers([replace(own, resolution=known.resolution) for own, known in pairs])
     start = None if cohort.start is None else np.maximum(others.risk_start, cohort.origin)
     return replace(others, start=start, origin=cohort.origin)
 
@@ -81,7 +95,7 @@ def _from_file(
         "categorical": [key for key, own in known.items() if own.levels],
         "numeric": [key for key, own in known.items() if not own.levels],
     }
-    by_column = spec.coding_of({*known, spec.marker_name})
+    by_column = spec.coding_of({*known, *spec.marker_names})
     plain = spec.changed(
         **dict(FileSpec(encoding=spec.encoding)),
         **kinds,
@@ -96,40 +110,61 @@ def _from_file(
         group={key: cuts for key, cuts in spec.group.items() if key in known},
     )
     dataset = Dataset(read_tables(data, subjects, plain.files), plain.reading)
-    others = select_for_prediction(dataset, plain, list(known))
-    covariates = {key: _coded(known[key], own.baseline, own.levels) for key, own in others.covariates.items()}
-    return _on_clock(replace(others, covariates=covariates), forecaster.cohort), _outside_filter(
-        dataset, plain, spec.filter
+    updated, of_visit = forecaster.analysis.changing_in("joint"), forecaster.analysis.visit_covariates
+    others = select_for_prediction(dataset, plain, list(known), updated, of_visit)
+    others = replace(
+        others,
+        covariates=_coded(known, others.covariates),
+        visit_covariates=_coded(forecaster.cohort.visit_covariates, others.visit_covariates),
     )
+    return _as_in_study(others, forecaster.cohort), _outside_filter(dataset, plain, spec.filter)
+
+
+def _typed_visits(cohort: Cohort, text: str, numbers: NumberReader) -> list[Series]:
+    """Returns each marker's visits. A line has a time and a value for each, or a dash for one that was not measured."""
+    markers, found = cohort.by_marker, list[Series]()
+    labels = listing([own.marker.label for own in markers])
+    form = f"then its {labels}, with a dash for any that is missing" if cohort.others else "and its value"
+    visits: list[dict[float, list[float]]] = [{} for _ in markers]
+    for line_number, line in enumerate(text.splitlines(), 1):
+        if len(words := re.split(r"[,;]?\s+|;", line.strip())) == 1 + len(markers):
+            time = numbers.read_typed(words[0], f"The time in line {line_number}")
+            for of_marker, word in zip(visits, words[1:], strict=True):
+                if word not in _DASHES:
+                    of_marker.setdefault(time, []).append(numbers.read_typed(word, f"The value in line {line_number}"))
+        elif line.strip():
+            raise InputError(f"Line {line_number} should hold a time in years, a space, {form}.")
+    for own, of_marker in zip(markers, visits, strict=True):
+        if not of_marker:
+            lacking = f" There is no value of {own.marker.label} yet." if any(visits) else ""
+            raise InputError(f"Type a visit on each line: its time in years, a space, {form}.{lacking}")
+        if own.log_marker and min(map(min, of_marker.values())) <= 0:
+            raise InputError(
+                f"{formats.capital(own.marker.label)} is analysed as a logarithm, so its values must be above 0."
+            )
+        times, readings = zip(*sorted(of_marker.items()), strict=True)
+        values = np.array([np.mean(np.log(each) if own.log_marker else each) for each in readings])
+        counts = np.array([len(each) for each in readings], float)
+        found.append(Series(np.array([0, len(times)]), np.array(times), values, readings=counts))
+    return found
 
 
 def _typed(cohort: Cohort, history: History, numbers: NumberReader) -> Cohort:
     """`numbers` reads the study's own file, so that a typed 1,200 means what it would there."""
-    visits: dict[float, list[float]] = {}
-    for line_number, line in enumerate(history.visits.splitlines(), 1):
-        if len(words := re.split(r"[,;]?\s+|;", line.strip())) == 2:
-            time = numbers.read_typed(words[0], f"The time in line {line_number}")
-            visits.setdefault(time, []).append(numbers.read_typed(words[1], f"The value in line {line_number}"))
-        elif line.strip():
-            raise InputError(f"Line {line_number} should hold a time in years, a space, and a value.")
-    if not visits:
-        raise InputError("Type a visit on each line: its time in years, a space, and its value.")
-    if cohort.log_marker and min(map(min, visits.values())) <= 0:
-        raise InputError("The marker is analysed as a logarithm, so its values must be above 0.")
-    times = np.array(sorted(visits))
-    values = np.array([np.mean(np.log(visits[time]) if cohort.log_marker else visits[time]) for time in times])
-    covariates = {}
+    visits, typed = _typed_visits(cohort, history.visits, numbers), {}
     for key, known in cohort.covariates.items():
         text = history.covariates.get(key, "")
-        covariates[key] = _coded(known, np.array([0 if known.levels else numbers.read_typed(text, f"“{key}”")]), [text])
+        value = 0 if known.levels else numbers.read_typed(text, f"“{key}”")
+        typed[key] = Covariate(known.name, np.array([value], float), (text,))
     one = replace(
         cohort.take(np.zeros(1, int)),
-        visits=Series(np.array([0, len(times)]), times, values),
-        covariates=covariates,
-        start=times[:1],
+        covariates=_coded(cohort.covariates, typed),
+        visit_covariates=_coded(cohort.visit_covariates, typed),
+        start=visits[0].time[:1],
         ids=np.array([""], object),
     )
-    return _on_clock(one, cohort)
+    each = [replace(own, visits=series) for own, series in zip(one.by_marker, visits, strict=True)]
+    return _as_in_study(Cohort.of_markers(each), cohort)
 
 
 def _horizons(forecaster: Forecaster, horizons: Sequence[float]) -> Floats:
@@ -143,10 +178,11 @@ def _about_model(forecaster: Forecaster, spec: DataSpec) -> str:
     cohort = forecaster.cohort
     adjusted = listing([covariate.name.label for covariate in cohort.covariates.values()])
     return (
-        f"The risks are from a joint model of {formats.marker_label(cohort)} and {cohort.outcome} "
+        f"The risks are from a joint model of {formats.markers_label(cohort)} and {cohort.outcome} "
         f"in {len(cohort):,} people"
         + (f" with {listing(spec.filter)}" if spec.filter else "")
         + (f", adjusted for {adjusted}." if adjusted else ", with no covariates.")
+        + "".join(f" {text}" for text in forecaster.about_markers)
     )
 
 
@@ -202,5 +238,7 @@ def forecast_person(
         if name in outside:
             raise InputError(f"No risk can be given. {outside[name]}")
     horizon = float(_horizons(forecaster, [] if horizon is None else [horizon])[0])
-    competing = len(forecaster.model.problem.causes) > 1
-    return name, prediction.frames(forecaster.forecast(person, horizon), forecaster.cohort, competing)
+    competing = forecaster.model.causes > 1
+    frames = prediction.frames(forecaster.forecast(person, horizon), forecaster.cohort, competing)
+    about = [Message(text) for text in forecaster.about_markers]
+    return name, [(*blocks, *about) if len(blocks) > 1 else blocks for blocks in frames]

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from longsurv.data.cohort import Cohort
 from longsurv.report.blocks import Data
-from longsurv.support.arrays import Floats
+from longsurv.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,23 @@ class History:
 
 
 @dataclass(frozen=True)
-class Forecast:
-    """For one person, from each of some of their visits. The marker is on the scale of the model."""
+class Track:
+    """One marker of one person, as the cohort holds its values."""
 
     times: Floats
     values: Floats
-    visits: tuple[int, ...]
+    visits: Ints
     """How many visits each forecast uses."""
+    bands: Floats
+    """By forecast: the true value's lower limit, its median and its upper limit, on the forecast's `grid`."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """For one person, from each of some of their visits."""
+
+    tracks: tuple[Track, ...]
     grid: Floats
-    courses: Floats
-    """By forecast: the true value's mean and SD on `grid`."""
     ahead: Floats
     risks: Floats
     """By forecast: the risk and its limits at the times `ahead`, the first of which is now."""

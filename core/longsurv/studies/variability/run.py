@@ -8,9 +8,10 @@ import numpy as np
 from longsurv.data.cohort import Cohort
 from longsurv.data.spec import DataSpec
 from longsurv.methods.analysis import Analysis
-from longsurv.methods.calibration import stage_one_of
 from longsurv.methods.checks import check
 from longsurv.methods.fit import Fit, Message
+from longsurv.methods.joint.model import prepare, summaries_of
+from longsurv.methods.joint.solution import solve
 from longsurv.studies.variability import models as estimators
 from longsurv.studies.variability import window
 from longsurv.studies.variability.exposure import Exposure, Paper
@@ -30,11 +31,13 @@ _REQUIREMENTS = {
 def _stage_one(eligible: Exposure) -> Fit:
     """Regression calibration's first stage on the window's visits alone, with no covariates."""
     try:
-        _, solution, summaries = stage_one_of(eligible.cohort, Analysis(resolution=eligible.cohort.resolution or None))
+        model = prepare(eligible.cohort, Analysis(), with_event=False)
+        solution = solve(model.problem)
         if not solution.varying[2]:
             raise NotEstimable("People do not differ in variability by more than chance.")
     except NotEstimable as cause:
         return Fit("", (), messages=(Message(str(cause), "error"),))
+    summaries = summaries_of(model, solution.theta, solution.effects, "all visits")
     return Fit("", (), subjects=len(eligible.cohort), summaries=summaries)
 
 

@@ -1,0 +1,47 @@
+"""Settles each marker's model for the joint model or calibration, and tells whether the fast kernel can fit it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from longsurv.data.cohort import Cohort
+from longsurv.methods.analysis import Analysis
+from longsurv.methods.base import hardly_varies, naming_marker
+from longsurv.methods.joint.model import whole_lines
+from longsurv.methods.marker.choice import on_a_sample
+from longsurv.methods.marker.design import MarkerDesign
+from longsurv.methods.marker.given import Given
+from longsurv.support.errors import NotEstimable
+
+_FEW_VALUES = 4
+_ORDINAL = (
+    f"The marker has no more than {_FEW_VALUES} different values, too few for this model to tell a person’s scatter "
+    "from their course. Use the prospective model, or a constant variance."
+)
+
+
+def settled(cohort: Cohort, analysis: Analysis) -> Cohort:
+    """Returns the cohort with a `choice` for each marker. These models have no random walk to choose."""
+    each, analysis = [], analysis.model_copy(update={"drift": "no"})
+    for place, own in enumerate(cohort.by_marker):
+        with naming_marker(cohort, place):
+            if flat := hardly_varies(whole_lines(own, analysis)):
+                raise NotEstimable(flat)
+            given = Given.of(own, analysis, place, from_data=analysis.marker_model == "chosen")
+            is_open = given.open_traits or given.is_power_open
+            choice = on_a_sample(MarkerDesign(own, analysis, given.choice), given).choice if is_open else given.choice
+            if choice.is_coarse and not analysis.constant_variance and len(np.unique(own.visits.value)) <= _FEW_VALUES:
+                raise NotEstimable(_ORDINAL)
+        each.append(replace(own, choice=choice))
+    return Cohort.of_markers(each)
+
+
+def is_plain(cohort: Cohort, analysis: Analysis, with_event: bool) -> bool:
+    """Returns whether a `settled` cohort's model is one that the fast kernel holds."""
+    assert cohort.choice is not None
+    traits = tuple(trait for trait in cohort.choice.traits if trait != "curve" or not analysis.spline_df)
+    if cohort.others or analysis.visit_covariates or not replace(cohort.choice, traits=traits).is_plain:
+        return False
+    histories = (cohort.covariates[key].history for key in (*analysis.in_hazard, *analysis.in_competing))
+    is_updated = not analysis.hold_covariates and any(history and history.changes for history in histories)
+    return not (with_event and (is_updated or analysis.level_df))
