@@ -1,6 +1,6 @@
 """The prospective model beside the joint model where the truth is known, as the tables of docs/validation.md.
 
-    python benchmarks/validation.py gao worlds set-aside
+    python benchmarks/validation.py gao worlds set-aside page truths
     python benchmarks/validation.py real --data FOLDER
 
 The folder holds pbcseq.csv, liver.csv, aids.csv, frmgham2.csv, nafld_measurements.csv and nafld_subjects.csv, as
@@ -20,14 +20,17 @@ from timing import ROOT
 from longsurv import api
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.fit import Z_95
+from longsurv.methods.plan import Plan
 from longsurv.studies.compare.run import fit_each
 from longsurv.studies.lab.placebo import Placebo
 from longsurv.support import threads
 
 sys.path.append(str(ROOT / "tests"))
+import marker_cohorts
 import worlds
 
 BOTH = "prospective,joint"
+SPARSE = {"people": 3000, "gap": 2.5}
 PBC = {"id": "id", "time": "day", "followup": "futime", "event": "status", "event_value": 2, "time_unit": "days"}
 REAL = {
     "pbcseq, prothrombin time": ("pbcseq.csv", PBC | {"marker": "protime"}),
@@ -99,17 +102,51 @@ def gao(count):
 def simulated_worlds(count):
     of_each = ("P < 0.05, %", "Mean", "Coverage, %")
     header("World", "Trait", *of_each, *(f"`joint`: {words}" for words in of_each[:2]), "`joint` set aside, %")
-    for name, world in worlds.WORLDS.items():
-        null, real = (many_cohorts(partial(worlds.cohort, name, effect=effect), count) for effect in (0.0, 0.5))
+    designs = [(name, {}, world.about) for name, world in worlds.WORLDS.items()]
+    designs += [(name, SPARSE, "the same, with 3,000 people seen every 2.5 years") for name in ("j-shape", "skewed")]
+    for name, design, about in designs:
+        null, real = (many_cohorts(partial(worlds.cohort, name, effect=own, **design), count) for own in (0.0, 0.5))
         row(
-            name,
-            world.about,
+            f"`{name}`",
+            about,
             *(f"{misses(*null[:2], 0):.1f}", f"{np.nanmean(real[0]):.2f}", f"{100 - misses(*real[:2], 0.5):.1f}"),
             *(f"{misses(*null[2:4], 0):.1f}", f"{np.nanmean(real[2]):.2f}"),
             f"{100 * null[4].mean():.0f}, {100 * real[4].mean():.0f}",
         )
         if lacking := np.isnan(null[0]).sum() + np.isnan(real[0]).sum():
             print(f"{name}: the prospective model gave no estimate in {lacking} cohorts", file=sys.stderr)
+
+
+def chosen_joint(name, seed):
+    threads.CORES = 1
+    fit = Plan.of(worlds.cohort(name, seed), Analysis.of(methods="joint", marker_model="chosen")).fit("joint")
+    return fit["variability"].value, fit["variability"].se
+
+
+def joint_page(count):
+    header("World", "P < 0.05, %", "Mean", "No estimate")
+    for name in ("ageing", "settling", "early-drop", "ceiling", "heavy"):
+        with ProcessPoolExecutor() as pool:
+            found = np.array(list(pool.map(partial(chosen_joint, name), range(count))), float).T
+        row(f"`{name}`", f"{misses(*found, 0):.1f}", f"{np.nanmean(found[0]):.2f}", f"{np.isnan(found[0]).sum()}")
+
+
+def errors_of(name, method, seed):
+    threads.CORES = 1
+    return marker_cohorts.errors(marker_cohorts.TRUTHS[name], [seed], 500, method)[0]
+
+
+def known_truths(count):
+    header(
+        "Truth", *(f"`{method}`: {what}" for method in BOTH.split(",") for what in ("coverage, %", "worst bias, SEs"))
+    )
+    for name in marker_cohorts.TRUTHS:
+        cells = []
+        for method in BOTH.split(","):
+            with ProcessPoolExecutor() as pool:
+                errors = np.array(list(pool.map(partial(errors_of, name, method), range(count))))
+            cells += [f"{100 * np.mean(abs(errors) < Z_95):.1f}", f"{abs(np.nanmean(errors, axis=0)).max():.2f}"]
+        row(name, *cells)
 
 
 def set_aside(count):
@@ -137,10 +174,16 @@ def real_markers(count, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tables", nargs="+", choices=["gao", "worlds", "set-aside", "real"])
+    parser.add_argument("tables", nargs="+", choices=["gao", "worlds", "set-aside", "page", "truths", "real"])
     parser.add_argument("--cohorts", type=int, default=400)
     parser.add_argument("--data", type=Path, default=Path())
     arguments = parser.parse_args()
-    tables = {"gao": gao, "worlds": simulated_worlds, "set-aside": set_aside}
+    tables = {
+        "gao": gao,
+        "worlds": simulated_worlds,
+        "set-aside": set_aside,
+        "page": joint_page,
+        "truths": known_truths,
+    }
     for wanted in arguments.tables:
         (tables | {"real": partial(real_markers, folder=arguments.data)})[wanted](arguments.cohorts)

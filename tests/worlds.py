@@ -58,11 +58,11 @@ WORLDS = {
 }
 
 
-def _visits(values, recalled):
+def _visits(values, recalled, gap):
     """Returns which of the YEARS each person is seen at."""
     seen = np.zeros(values.shape, bool)
     if not recalled:
-        seen[:, ::10] = True
+        seen[:, :: round(gap / STEP)] = True
         return seen
     next_step = np.zeros(len(values), int)
     for step in range(len(YEARS)):
@@ -71,8 +71,8 @@ def _visits(values, recalled):
     return seen
 
 
-def cohort(name, seed, people=1000, effect=0.0):
-    """`effect` is the log hazard ratio per unit of log variance."""
+def cohort(name, seed, people=1000, effect=0.0, gap=0.5):
+    """`effect` is the log hazard ratio per unit of log variance, and `gap` the years between visits."""
     world, random = WORLDS[name], np.random.default_rng([seed, *name.encode()])
     level, slope, log_variance, bend = (random.normal(0, sd, (people, 1)) for sd in (1, 0.12, 0.7, world.bend))
     path = level + slope * YEARS + bend * ((YEARS - 3) ** 2 - 3)
@@ -96,7 +96,7 @@ def cohort(name, seed, people=1000, effect=0.0):
     errors = random.standard_t(3, path.shape) / 2**0.5 if world.heavy_tails else random.standard_normal(path.shape)
     values, exit = path + sd * errors, np.minimum(failure, censoring) + 1e-4
 
-    person, step = np.nonzero(_visits(values, world.recalled) & (exit[:, None] - 1e-5 > YEARS))
+    person, step = np.nonzero(_visits(values, world.recalled, gap) & (exit[:, None] - 1e-5 > YEARS))
     recorded = world.recorded(values[person, step]).round(4)
     return Cohort(
         ids=np.arange(people).astype(object),

@@ -15,6 +15,7 @@ _ORDER = (
     "analyses",
     "choosing",
     "prospective",
+    "markers",
     "methods",
     "joint",
     "bayesian",
