@@ -79,6 +79,11 @@ class Series:
         return np.arange(len(self.time)) - self.offsets[self.person] + 1
 
     @property
+    def since_first(self) -> Floats:
+        """Each value's time since its person's first."""
+        return np.asarray(self.time - self.time[self.offsets[self.person]])
+
+    @property
     def changes(self) -> bool:
         """Whether anyone has two different values."""
         return bool(((np.diff(self.value) != 0) & (np.diff(self.person) == 0)).any())

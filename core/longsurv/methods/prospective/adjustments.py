@@ -38,7 +38,8 @@ class Past:
     """The latest measured value, and the mean of those so far."""
     visits: Floats
     time: Floats
-    """The number of visits so far, and the time of the latest in years."""
+    span: Floats
+    """The number of visits so far, the time of the latest in years, and the years since the first."""
 
     def take(self, visits: Ints) -> "Past":
         return Past(**{name: values[visits] for name, values in vars(self).items()})
@@ -120,6 +121,12 @@ class Adjustments:
         if has_slope:
             # With this, a hazard that follows the level at any fixed time is a special case.
             columns[SLOPE_BY_TIME] = (past.slope - self.mean_slope) * self._time_weight(past.time)
+            # With these, so is one that follows the square of an earlier level.
+            change = ((past.slope - self.mean_slope) * past.span / self.level.sd).clip(
+                -_FARTHEST_LEVEL, _FARTHEST_LEVEL
+            )
+            columns["level by change so far"] = 2 * self._level_score(past) * change
+            columns["change so far, squared"] = change**2
         return columns
 
     def true_value_coefficients(self, beta: dict[str, float], past: Past) -> Floats:

@@ -18,6 +18,7 @@ import numpy as np
 
 from longsurv.methods.joint.problem import loadings
 from longsurv.methods.marker.filter import Posteriors
+from longsurv.methods.prospective.adjustments import Past
 from longsurv.methods.prospective.marker_course import MarkerCourse
 from longsurv.stats.bfgs import NOT_CONVERGED, bfgs
 from longsurv.support.arrays import Floats, Ints
@@ -29,7 +30,7 @@ _JITTER = 1e-8
 _ROWS_AT_ONCE = 10_000
 _TOLERANCE = 1e-4
 
-Each = Sequence[tuple[MarkerCourse, Posteriors]]
+Each = Sequence[tuple[MarkerCourse, Past, Posteriors]]
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,12 @@ class _Evidence:
     response: Floats
 
 
-def _of_marker(course: MarkerCourse, posteriors: Posteriors, time: Floats, since: Floats, visits: Ints) -> _Evidence:
-    """`time` is that of the visits and `since` is from the person's first, both in years."""
+def _of_marker(course: MarkerCourse, past: Past, posteriors: Posteriors, visits: Ints) -> _Evidence:
     design, theta = course.design, course.one.theta
     scale, units, mixing = design.problem.scale, design.units, np.zeros((len(visits), 3, 4))
     mixing[:, :, :3] = loadings(theta)
-    mixing[:, 0] += scale.time(time)[:, None] * mixing[:, 1]
-    mixing[:, 0, 3] = np.sqrt(theta[design.place("wander")] * since / scale.time_sd)
+    mixing[:, 0] += scale.time(past.time[visits])[:, None] * mixing[:, 1]
+    mixing[:, 0, 3] = np.sqrt(theta[design.place("wander")] * past.span[visits] / scale.time_sd)
     root = np.linalg.cholesky(mixing @ mixing.mT + _JITTER * np.eye(3))
     whitening = np.linalg.inv(root)
     mixing, whitening = whitening @ mixing, whitening / units
@@ -73,16 +73,11 @@ class Pasts:
 
     each: Each
     visits: Sequence[Ints]
-    times: Sequence[tuple[Floats, Floats]]
-    """For each marker, the time of each of all its visits, and the time since the person's first."""
 
     def in_parts(self, rows: Ints | None = None) -> Iterator[tuple[Ints, _Evidence]]:
         rows = np.arange(len(self.visits[0])) if rows is None else rows
         for part in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-            found = [
-                _of_marker(*own, time[visits[part]], since[visits[part]], visits[part])
-                for own, visits, (time, since) in zip(self.each, self.visits, self.times, strict=True)
-            ]
+            found = [_of_marker(*own, visits[part]) for own, visits in zip(self.each, self.visits, strict=True)]
             information, response = ([getattr(own, name) for own in found] for name in ("information", "response"))
             score = np.concatenate([own.score for own in found], axis=1)
             yield part, _Evidence(score, _side_by_side(information), _side_by_side(response))

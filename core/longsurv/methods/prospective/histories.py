@@ -81,9 +81,7 @@ class CoxRows:
 
 
 def _pasts(each: Sequence[History], visits: Sequence[Ints]) -> Pasts:
-    series = [own.cohort.visits for own in each] if len(each) > 1 else []
-    times = [(own.time, own.time - own.time[own.offsets[own.person]]) for own in series]
-    return Pasts([(own.course, own.posteriors) for own in each], visits, times)
+    return Pasts([(own.course, own.past, own.posteriors) for own in each], visits)
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,7 @@ class MarkerCourse:
             mean=choice.transformed(running_lines(visits.offsets, visits.time, values)[:, 1].copy()),
             visits=visits.number.astype(float),
             time=visits.time,
+            span=visits.since_first,
         )
         return past, posteriors
 
@@ -114,7 +115,7 @@ class MarkerCourse:
         """Returns each term's SD between people: the model's own for slope and variability, and the rows' for level."""
         visits, scale = self.design.cohort.visits, self.design.problem.scale
         _, of_slope, of_variability = np.nan_to_num(np.exp(self.parameters.parts["log_sd"].value))
-        years = np.mean(visits.time - visits.time[visits.offsets[visits.person]])
+        years = visits.since_first.mean()
         drift = self.one.theta[self.design.place("wander")] * scale.value_sd**2 / scale.time_sd / years
         # The model's SD of level is at time 0 and given the covariates, where the rows hold the whole current value.
         found = {"level": past.level.std(), "slope": np.sqrt(of_slope**2 + drift), "variability": of_variability}
