@@ -24,9 +24,9 @@ def prospective(data, **options):
     ("world", "words"),
     [
         ("plain", "is Gao’s"),
-        ("skewed", "the log of the values, because the values are skewed to the right"),
+        ("skewed", "the log of the values, because its high values"),
         ("heavy", r"t errors with [23][.\d]* degrees"),
-        ("ceiling", "at the ceiling"),
+        ("ceiling", "at the ceiling as only known to be over 1,"),
         ("floor", "at the floor"),
         ("rounded", "rounded to 1,"),
         ("ageing", "scatter grows with time"),
@@ -101,7 +101,7 @@ def test_the_comparisons_joint_model_is_as_published_and_its_own_study_chooses()
     assert all(fit.choice is None for fit in compared.fits.values())
     examined = api.examine(data, **PLAIN, resamples=0, folds=2, intercept_only=True)
     assert "at the ceiling" in examined.run.by_method["joint"].about_marker
-    assert [section.title for section in api.report(examined).sections][:2] == ["Model", "Marker’s model"]
+    assert [section.title for section in api.report(examined).sections][:2] == ["Model", "Marker fit"]
     assert "at the ceiling" in api.predict(compared, data[data.time < 1]).about_model
     _, observed, expected = examined.run.diagnostics["free of any event"]
     assert expected == pytest.approx(observed, abs=0.04)
@@ -123,7 +123,7 @@ def test_each_choice_can_be_switched_off(pbc):
     ("options", "words"),
     [
         ({"power": 0.5, "log_marker": True}, "fixes its scale"),
-        ({"power": "0,1"}, "2 values for 1 marker"),
+        ({"power": "0,1"}, "once for each marker"),
         ({"power": 7}, "from -2 to 3"),
         ({"floor": "low"}, "Give a number"),
         ({"variance_follows": "age"}, "cannot follow “age”"),

@@ -112,7 +112,7 @@ def test_the_workbook(pbc_results, pbc_file, tmp_path):
     api.export(pbc_results, path := tmp_path / "report.xlsx")
     book = openpyxl.load_workbook(path)
     assert book.sheetnames == [
-        *("Summary", "Flow", "Methods compared", "Full models", "Marker’s model", "Joint model", "Cox checks"),
+        *("Summary", "Flow", "Methods compared", "Full models", "Marker fit", "Joint model", "Cox checks"),
         *("Description", "Figures", "Estimates", "Settings"),
     ]
     assert "2.76 (2.43–3.14)" in texts(book["Methods compared"])

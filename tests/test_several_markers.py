@@ -68,6 +68,11 @@ def test_the_order_of_markers_and_the_layout_of_the_file_change_nothing(two):
     assert len(frames[0]) > 35 and (abs(frames[0] - frames[1]).to_numpy() < 0.05 * frames[0][["se"]].to_numpy()).all()
 
 
+def test_a_setting_goes_with_the_marker_that_it_names(two):
+    fit = api.fit(two, **TWO, floor="z=9", power="1,y=0.5", methods="prospective")["prospective"]
+    assert [(own.choice.power, own.choice.floor is None) for own in fit.by_marker] == [(0.5, True), (1, False)]
+
+
 def test_whoever_lacks_a_marker_is_counted_and_risk_starts_when_all_are_measured(two):
     data = two.assign(z=two.z.where((two.id >= 7) & ((two.id != 7) | (two.time >= 1))))
     results = api.fit(data, **TWO, methods="tdcm")
@@ -85,7 +90,7 @@ def test_the_command_line_with_every_export_and_a_saved_project(longsurv, pbc_fi
     frame = pd.read_csv(tmp_path / "out.csv").query("method == 'tdcm'")
     assert frame.marker.fillna("").tolist() == ["bili", "albumin", "protime", ""]
     assert frame.term.tolist() == ["current"] * 3 + ["age"]
-    assert "Marker’s model" in openpyxl.load_workbook(tmp_path / "out.xlsx").sheetnames
+    assert "Marker fit" in openpyxl.load_workbook(tmp_path / "out.xlsx").sheetnames
     assert api.open_project(path).study.title == "Compare methods: log bili, albumin, log protime and status = 2"
     longsurv("run", path, "--out", tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "out.csv").read_bytes()
@@ -124,7 +129,7 @@ def test_a_typed_person_has_the_risk_that_a_file_gives_them(two):
         (api.fit, {"log": "w"}, "not one of the markers"),
         (api.fit, {"markers": "z,w"}, "no column “w”"),
         (api.fit, {"resolution": 1}, "each one’s resolution"),
-        (api.fit, {"ceiling": "1,2,3"}, "3 values for 2 markers"),
+        (api.fit, {"ceiling": "w=1"}, "“w” has a ceiling"),
         (api.variability, {}, "of one marker"),
     ],
 )

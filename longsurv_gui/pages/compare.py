@@ -188,7 +188,7 @@ class ComparePage(StudyPage):
         if (run := self.study.result) is None:
             return []
         each = [own for fit in run.fits.values() for own in fit.by_marker]
-        modelled = ["Marker’s model"] if any(own.choice for own in each) else []
+        modelled = ["Marker fit"] if any(own.choice for own in each) else []
         modelled += ["Joint model"] if any(own.parameters for own in each) else []
         sampled = ["Bayesian checks"] if any(fit.posteriors for fit in run.fits.values()) else []
         first = ["Overview", "Placebo test"] if run.placebo else ["Overview"]

@@ -59,7 +59,7 @@ class JointPage(StudyPage):
         if not self.has_results:
             return []
         has_choice = any(own.choice for own in self.study.result.by_method["joint"].by_marker)
-        return ["Model", *["Marker’s model"] * has_choice, "Models compared", "Diagnostics", "Accuracy"]
+        return ["Model", *["Marker fit"] * has_choice, "Models compared", "Diagnostics", "Accuracy"]
 
     @property
     def _is_unchecked(self) -> bool:

@@ -60,7 +60,10 @@ class SampleBar(QFrame):
             row(marker, _captioned("Outcome", self.outcome, "The event that is studied."), spacing=18)
         )
         self._others = frame(row(*(shown[name] for name in _OTHERS), spacing=18))
-        self._rare = frame(row(self._others, *(shown[name] for name in _RARE), spacing=18))
+        rare = row(self._others, *(shown[name] for name in _RARE), spacing=18)
+        for place, stretch in enumerate((5, 3, 2, 2)):
+            rare.setStretch(place, stretch)
+        self._rare = frame(rare)
         self.more = button(
             "More",
             self._toggle,

@@ -299,7 +299,9 @@ class SampleSpec(OutcomeSpec):
         named = values.get("test") if values.get("test_column") else values.get("test") or values.get("marker")
         first = as_text(values.get("wide")) or as_text(named)
         if markers and not first:
-            first, logged = markers[0], markers if values.get("log_marker") else logged
+            if values.get("log_marker") and len(markers) > 1:
+                raise InputError("With several markers, name those whose log is taken.", "log")
+            first = markers[0]
             as_column = {"wide": first, "marker": wide_name(first)} if "*" in first else {"marker": first}
             values = values | ({"test": first} if values.get("test_column") else as_column)
         for name in logged:

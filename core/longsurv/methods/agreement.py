@@ -28,12 +28,16 @@ def _difference(fit: Fit, prospective: Fit) -> Estimate | None:
     return Estimate.wald(own.term, own.value - other.value, se)
 
 
+def _lacking(fit: Fit, prospective: Fit) -> str:
+    return next((trait for trait in prospective.traits if trait not in fit.traits), "")
+
+
 def _likely_cause(fit: Fit, prospective: Fit, analysis: Analysis) -> str:
     others_left_out = [term for term in ("level", "slope") if fit[term].left_out and not prospective[term].left_out]
     if others_left_out:
         return f"its hazard leaves out {' and '.join(others_left_out)}, for which variability then stands in"
-    if lacking := [trait for trait in prospective.traits if trait not in fit.traits]:
-        return lacking[0]
+    if lacking := _lacking(fit, prospective):
+        return lacking
     if analysis.lag:
         return "it uses the latest visits, which the lag keeps from the prospective model"
     if set(analysis.changing_in(PROSPECTIVE)) - set(analysis.changing_in(fit.method)):
@@ -52,7 +56,8 @@ def checked(fit: Fit, prospective: Fit | None, analysis: Analysis) -> Fit:
     if prospective is None or difference is None or difference.value is None or difference.p is None:
         return replace(fit, agreement=None)
     disagrees = difference.p < 0.05 and abs(difference.value) * DOUBLED_SD > math.log(_ENOUGH_TO_MATTER)
-    return replace(fit, agreement=Agreement(difference, _likely_cause(fit, prospective, analysis) if disagrees else ""))
+    cause = _likely_cause(fit, prospective, analysis) if disagrees else ""
+    return replace(fit, agreement=Agreement(difference, cause, _lacking(fit, prospective)))
 
 
 def all_checked(fits: Mapping[str, Fit], analysis: Analysis) -> dict[str, Fit]:

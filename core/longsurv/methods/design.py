@@ -92,6 +92,15 @@ def _too_few(covariate: Covariate, is_in_rows: Flags) -> dict[Term, str]:
     return {term: name for term in _terms(covariate) for name in (term.reference, term.level) if name and name in few}
 
 
+def values_at(covariate: Covariate, person: Ints, at: Floats) -> Floats:
+    """Returns the latest value at each of these times, or the baseline one if there is none."""
+    history = covariate.history
+    if history is None or not len(history.time):
+        return covariate.baseline.take(person)
+    found = latest(history.offsets, history.time, person, at)
+    return np.where(found < 0, covariate.baseline[person], history.value[found])
+
+
 def design(
     cohort: Cohort,
     keys: Sequence[str],
@@ -111,8 +120,7 @@ def design(
         once = is_long and (at is None or not (history or key in ageing))
         values = covariate.baseline if once else covariate.baseline[person]
         if at is not None and history:
-            found = latest(history.offsets, history.time, person, at + cohort.tolerance)
-            values = np.where(found < 0, values, history.value[found])
+            values = values_at(covariate, person, at + cohort.tolerance)
         if at is not None and key in ageing:
             values = values + at - cohort.risk_start[person]
         for term, level in _terms(covariate).items():

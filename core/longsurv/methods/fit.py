@@ -130,6 +130,8 @@ class Agreement:
     """The one log ratio less the other."""
     cause: str = ""
     """If they differ by more than chance and by enough to matter, the likely reason."""
+    lacks: str = ""
+    """A trait of the marker that the prospective model found and this method has no allowance for."""
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,10 @@ def estimates(
     scales = {own.cohort.marker.key: own for own in scale.by_marker} if scale else {}
     for key, fit in fits.items():
         each = dict(zip(fit.markers, fit.by_marker, strict=False))
+        doubted = next((own for own in fit.by_marker if own.set_aside), fit.by_marker[0])
         for part, estimate in _by_part(fit, with_parameters):
             marker = estimate.term.marker
-            own, own_scale = (each[marker], scales.get(marker)) if marker else (fit.by_marker[0], scale)
+            own, own_scale = (each[marker], scales.get(marker)) if marker else (doubted, scale)
             is_too_imprecise = bool(own_scale and part.endswith("ratio") and own_scale.why_no_ratio(estimate))
             timing = _timing_note(estimate, key, analysis if part.startswith("log") else None)
             records.append(

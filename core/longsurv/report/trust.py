@@ -38,13 +38,28 @@ def why_set_aside(fit: Fit) -> str:
     )
 
 
+def _doubt(fit: Fit) -> str:
+    """A wide interval from the prospective model sets nothing aside, and so it vouches for little."""
+    if fit.agreement is None or fit.set_aside or not fit.agreement.lacks:
+        return ""
+    return (
+        f"Its ratio for variability may be biased, since it does not allow for the finding that {fit.agreement.lacks}."
+    )
+
+
 def caveat(fit: Fit) -> str:
     """Returns what must be printed wherever the fit's estimates appear. A paper's models have nothing."""
     if fit.method not in METHODS:
         return ""
     lag = fit.settings.get("lag", "0")
     lagged = f"It uses only visits at least {lag} years before a person’s latest." if lag != "0" else ""
-    remarks = lagged, why_set_aside(fit), UNCHECKED if is_unchecked(fit) else "", METHODS[fit.method].caveat
+    remarks = (
+        lagged,
+        why_set_aside(fit),
+        _doubt(fit),
+        UNCHECKED if is_unchecked(fit) else "",
+        METHODS[fit.method].caveat,
+    )
     return " ".join(filter(None, remarks))
 
 

@@ -36,7 +36,7 @@ def of_marker(solution: ExtendedSolution, place: int) -> Fit:
         for key, has, wanted in zip(SUMMARY_TERMS, model.has_association[place], model.analysis.associated, strict=True)
         if wanted and not has
     ]
-    features = words.features(design, choice, own.theta, place)
+    features = words.features(design, choice, own.theta)
     return Fit(
         method="",
         estimates=(),

@@ -13,12 +13,12 @@ from itertools import combinations_with_replacement, permutations
 
 import numpy as np
 
+from longsurv.methods.columns import Columns
 from longsurv.methods.extended.model import ExtendedModel, Stretches
 from longsurv.methods.extended.propagation import Tilted
 from longsurv.methods.joint.association import weights_of_effects
 from longsurv.methods.joint.likelihood import Rule, hermite
 from longsurv.methods.joint.problem import Predictors
-from longsurv.methods.marker.design import Columns
 from longsurv.stats.lambert import lambert_w
 from longsurv.support.arrays import Floats, Ints
 

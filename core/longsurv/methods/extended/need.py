@@ -1,4 +1,4 @@
-"""Settles each marker's model for the joint model or calibration, and tells whether the fast kernel can fit it."""
+"""What the joint model or calibration needs of each marker's model, and whether the fast kernel can fit that."""
 
 from dataclasses import replace
 
@@ -8,9 +8,7 @@ from longsurv.data.cohort import Cohort
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.base import hardly_varies, naming_marker
 from longsurv.methods.joint.model import whole_lines
-from longsurv.methods.marker.choice import on_a_sample
-from longsurv.methods.marker.design import MarkerDesign
-from longsurv.methods.marker.given import Given
+from longsurv.methods.marker.choice import with_choices
 from longsurv.support.errors import NotEstimable
 
 _FEW_VALUES = 4
@@ -22,18 +20,14 @@ _ORDINAL = (
 
 def settled(cohort: Cohort, analysis: Analysis) -> Cohort:
     """Returns the cohort with a `choice` for each marker. These models have no random walk to choose."""
-    each, analysis = [], analysis.model_copy(update={"drift": "no"})
     for place, own in enumerate(cohort.by_marker):
         with naming_marker(cohort, place):
             if flat := hardly_varies(whole_lines(own, analysis)):
                 raise NotEstimable(flat)
-            given = Given.of(own, analysis, place, from_data=analysis.marker_model == "chosen")
-            is_open = given.open_traits or given.is_power_open
-            choice = on_a_sample(MarkerDesign(own, analysis, given.choice), given).choice if is_open else given.choice
-            if choice.is_coarse and not analysis.constant_variance and len(np.unique(own.visits.value)) <= _FEW_VALUES:
+            is_ordinal = analysis.marker_model == "chosen" and len(np.unique(own.visits.value)) <= _FEW_VALUES
+            if is_ordinal and not analysis.constant_variance:
                 raise NotEstimable(_ORDINAL)
-        each.append(replace(own, choice=choice))
-    return Cohort.of_markers(each)
+    return with_choices(cohort, analysis.model_copy(update={"drift": "no"}), analysis.marker_model == "chosen")
 
 
 def is_plain(cohort: Cohort, analysis: Analysis, with_event: bool) -> bool:

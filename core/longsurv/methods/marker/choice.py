@@ -14,6 +14,7 @@ from longsurv.data.cohort import Cohort
 from longsurv.data.marker_choice import MarkerChoice, Trait
 from longsurv.kernels import joint
 from longsurv.methods.analysis import Analysis
+from longsurv.methods.base import naming_marker
 from longsurv.methods.joint.solution import parameters_at
 from longsurv.methods.marker.design import MarkerDesign
 from longsurv.methods.marker.filter import MarkerModel, grid_for, sample_of
@@ -180,6 +181,18 @@ def on_a_sample(design: MarkerDesign, given: Given) -> Candidate:
     model = MarkerModel(design, grid_for(design), sample_of(design.problem))
     with np.errstate(all="ignore"):
         return _best(Candidate.climbing(model, given.choice, design.start(given.choice.traits)), given)
+
+
+def with_choices(cohort: Cohort, analysis: Analysis, from_data: bool) -> Cohort:
+    """Returns the cohort with a `choice` for each marker. Unless `from_data`, it has only what the user has set."""
+    each = []
+    for place, own in enumerate(cohort.by_marker):
+        with naming_marker(cohort, place):
+            given = Given.of(own, analysis, from_data)
+            is_open = given.open_traits or given.is_power_open
+            choice = on_a_sample(MarkerDesign(own, analysis, given.choice), given).choice if is_open else given.choice
+        each.append(replace(own, choice=choice))
+    return Cohort.of_markers(each)
 
 
 def fit_marker(cohort: Cohort, analysis: Analysis, given: Given) -> FittedMarker:

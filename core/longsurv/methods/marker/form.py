@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from longsurv.data.marker_choice import Trait
 from longsurv.support.errors import InputError
-from longsurv.support.options import Names, NamesWithRepeats, Options, option
+from longsurv.support.options import Names, Options, option
 
 AUTO, NONE = "auto", "none"
 LEAST_POWER, GREATEST_POWER = -2.0, 3.0
@@ -15,7 +15,7 @@ REAL_MARKER_FORM = ("power", "errors", "floor", "ceiling", "rounding", "variance
 FOLLOWED: dict[str, Trait] = {"time": "trend", "first-visits": "settling", "level": "coupling", "readings": "readings"}
 """What the log variance can follow, by the user's word for it."""
 
-_ONE_EACH = "With several markers, give one value for all or one for each, with auto to leave one to the data."
+_ONE_EACH = "For one of several markers, give NAME=VALUE."
 
 
 def _nothing_as_none(value: object) -> object:
@@ -29,16 +29,14 @@ class MarkerForm(Options):
         "Whether the joint model and calibration choose the marker’s model from the data, or keep Gao’s. By default "
         "a comparison keeps Gao’s, and a Joint model analysis and prediction choose.",
     )
-    power: NamesWithRepeats = option(
+    power: Names = option(
         (), "Power", f"Transform the marker: 1 for not at all, 0.5 for its root, 0 for its log. {_ONE_EACH}"
     )
     errors: Literal["normal", "t"] | None = option(
         None, "Errors", "The distribution of values about a person’s course. Student’s t allows for outliers."
     )
-    floor: NamesWithRepeats = option(
-        (), "Floor", f"A value at or under this is only known to be that low; or none. {_ONE_EACH}"
-    )
-    ceiling: NamesWithRepeats = option(
+    floor: Names = option((), "Floor", f"A value at or under this is only known to be that low; or none. {_ONE_EACH}")
+    ceiling: Names = option(
         (), "Ceiling", f"A value at or over this is only known to be that high; or none. {_ONE_EACH}"
     )
     rounding: Literal["variance", "interval"] | None = option(
@@ -58,7 +56,10 @@ class MarkerForm(Options):
     @classmethod
     def _are_numbers(cls, texts: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
         name, words = str(info.field_name), (AUTO,) if info.field_name == "power" else (AUTO, NONE)
-        for text in (text for text in texts if text.lower() not in words):
+        markers, _, values = zip(*(text.rpartition("=") for text in texts), strict=True) if texts else ((), (), ())
+        if len({marker.strip() for marker in markers}) < len(texts):
+            raise InputError(f"Give the {name} once, or once for each marker as NAME=VALUE.", name)
+        for text in (text for text in values if text.strip().lower() not in words):
             try:
                 number = float(text)
             except ValueError:
@@ -67,7 +68,7 @@ class MarkerForm(Options):
                 raise InputError(f"The {name} cannot be “{text}”. Give a number, or {' or '.join(words)}.", name)
             if name == "power" and not LEAST_POWER <= number <= GREATEST_POWER:
                 raise InputError(f"The power should be from {LEAST_POWER:g} to {GREATEST_POWER:g}.", name)
-        return () if all(text.lower() == AUTO for text in texts) else tuple(text.lower() for text in texts)
+        return () if [text.lower() for text in texts] == [AUTO] else texts
 
     @field_validator("variance_follows")
     @classmethod
@@ -77,7 +78,11 @@ class MarkerForm(Options):
             raise InputError(text, "variance_follows")
         return names
 
-    def of_marker(self, name: str, place: int) -> str:
-        """Returns one marker's text for the power, the floor or the ceiling."""
-        texts: tuple[str, ...] = getattr(self, name) or (AUTO,)
-        return texts[place if len(texts) > 1 else 0]
+    def by_marker(self, name: str) -> dict[str, str]:
+        """Returns the texts of the power, the floor or the ceiling. One that is for every marker has an empty key."""
+        pairs = (text.rpartition("=") for text in getattr(self, name))
+        return {marker.strip(): value.strip().lower() for marker, _, value in pairs}
+
+    def of_marker(self, name: str, marker: str) -> str:
+        texts = self.by_marker(name)
+        return texts.get(marker, texts.get("", AUTO))

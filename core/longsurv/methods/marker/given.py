@@ -8,12 +8,12 @@ import numpy as np
 from longsurv.data.cohort import Cohort
 from longsurv.data.marker_choice import MarkerChoice, Trait
 from longsurv.methods.analysis import Analysis
+from longsurv.methods.design import marker_names
 from longsurv.methods.joint.model import whole_lines
 from longsurv.methods.marker.form import AUTO, FOLLOWED, NONE
 from longsurv.methods.marker.recorded import is_coarse, limit_of, within_limits
 from longsurv.support.arrays import Floats
 from longsurv.support.errors import InputError, NotEstimable
-from longsurv.support.wording import counted
 
 _TRAITS: tuple[Trait, ...] = ("curve", "wander", "tails", "trend", "settling", "coupling", "readings")
 _SIDES: dict[Literal["floor", "ceiling"], Literal["below", "above"]] = {"floor": "below", "ceiling": "above"}
@@ -35,15 +35,12 @@ def traits_by_hand(analysis: Analysis) -> dict[Trait, bool]:
 
 def check_marker_settings(cohort: Cohort, analysis: Analysis) -> None:
     """Raises InputError if a setting of the marker's model does not go with these markers."""
-    markers = cohort.by_marker
+    names = marker_names(cohort)
     for name in ("power", "floor", "ceiling"):
-        if (count := len(getattr(analysis, name))) > 1 and count != len(markers):
-            each = ", or one for each marker" * bool(cohort.others)
-            raise InputError(
-                f"The {name} has {count} values for {counted(len(markers), 'marker')}. Give one{each}.", name
-            )
-    for place, own in enumerate(markers):
-        if own.log_marker and (power := analysis.of_marker("power", place)) != AUTO and float(power) != 1:
+        for marker in set(analysis.by_marker(name)) - {"", *names}:
+            raise InputError(f"“{marker}” has a {name}, but is not a marker here. They are: {', '.join(names)}.", name)
+    for own in cohort.by_marker:
+        if own.log_marker and (power := analysis.of_marker("power", own.marker.key)) != AUTO and float(power) != 1:
             text = f"The log of “{own.marker.key}” is taken, which fixes its scale, so it cannot have a power too."
             raise InputError(f"{text} Leave one out.", "power")
     if analysis.resolution and cohort.others:
@@ -67,8 +64,8 @@ class Given:
     is_power_open: bool = False
 
     @classmethod
-    def of(cls, cohort: Cohort, analysis: Analysis, place: int, from_data: bool) -> "Given":
-        """`cohort` has one marker, at this `place` among the model's. Unless `from_data`, only settings count."""
+    def of(cls, cohort: Cohort, analysis: Analysis, from_data: bool) -> "Given":
+        """`cohort` has one marker. Unless `from_data`, only settings count."""
         by_hand, values = traits_by_hand(analysis), cohort.visits.value
         switched_on = [trait for trait, is_on in by_hand.items() if is_on]
         if cohort.choice:
@@ -81,11 +78,11 @@ class Given:
             raise NotEstimable("The scatter cannot follow the number of readings, since every visit has as many.")
         # With two values, nothing tells one scale or distribution from another.
         looks = from_data and not np.isin(values, (values.min(), values.max())).all()
-        choice = replace(_recording(cohort, analysis, place, looks), traits=tuple(switched_on))
+        choice = replace(_recording(cohort, analysis, looks), traits=tuple(switched_on))
         possible = [trait for trait in _TRAITS if trait != "readings" or has_readings] if looks else _TRAITS[:2]
         open_traits = tuple(trait for trait in possible if from_data and trait not in by_hand)
 
-        values, power = within_limits(cohort, choice), analysis.of_marker("power", place)
+        values, power = within_limits(cohort, choice), analysis.of_marker("power", cohort.marker.key)
         can_transform = not cohort.log_marker and values.min() > 0
         if can_transform:
             choice = replace(choice, centre=float(np.median(values[values > values.min()])))
@@ -98,11 +95,11 @@ class Given:
         return cls(replace(choice, power=float(power)), open_traits)
 
 
-def _recording(cohort: Cohort, analysis: Analysis, place: int, from_data: bool) -> MarkerChoice:
+def _recording(cohort: Cohort, analysis: Analysis, from_data: bool) -> MarkerChoice:
     """Returns a choice with only its limits and its rounding."""
     resolution, limits, marked = analysis.resolution or cohort.resolution, [], []
     for side, cells in zip(_SIDES, (cohort.visits.at_most, cohort.visits.at_least), strict=True):
-        text = analysis.of_marker(side, place)
+        text = analysis.of_marker(side, cohort.marker.key)
         text = NONE if text == AUTO and not from_data else text
         limits.append(limit_of(cohort, side, text, resolution))
         if cells is not None and text != NONE and not np.isnan(cells).all():

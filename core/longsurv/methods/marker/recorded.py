@@ -112,11 +112,17 @@ def limit_of(cohort: Cohort, side: Literal["floor", "ceiling"], given: str, reso
         return None
     if is_piled.all():
         raise NotEstimable(f"Every value of the marker is at or beyond the {side} of {given}. Check its unit.")
-    nearest = values[~is_piled].min(keepdims=True)
-    halfway = _moved(cohort, sign * nearest, -sign * resolution / 2)[0]
+    # The values have their sign turned for a ceiling, so from here on this is a floor.
+    nearest = float(values[~is_piled].min())
+
+    def moved(value: float, change: float) -> float:
+        return sign * float(_moved(cohort, np.array([sign * value]), sign * change)[0])
+
+    limit = moved(nearest, -resolution / 2)
     if given != AUTO:
-        halfway = sign * min(sign * halfway, sign * _moved(cohort, np.array([sign * end]), sign * resolution / 2)[0])
-    return float(halfway if sign * halfway > end else sign * (end + nearest[0]) / 2)
+        limit = min(limit, moved(end, resolution / 2))
+    # The usual rounding step can be wider than the gap just here.
+    return float(sign * (limit if limit > end else (end + nearest) / 2))
 
 
 def is_coarse(cohort: Cohort, lines: Lines, resolution: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from longsurv.stats.student import freedom
 from longsurv.support.arrays import Floats
 
 _SCALES = {0.0: "log", 0.5: "square root", -1.0: "reciprocal", 2.0: "square", 3.0: "cube"}
-_GAOS = "straight lines with normal errors, and a steady scatter for each person"
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,35 @@ def _percent(share: float) -> str:
     return f"{100 * share:.{0 if share >= 0.095 else 1}f}%" if share >= 0.001 else "a few"
 
 
-def _of_recording(design: MarkerDesign, choice: MarkerChoice, place: int) -> Iterator[Feature]:
+def _of_recording(design: MarkerDesign, choice: MarkerChoice) -> Iterator[Feature]:
     analysis, cohort = design.analysis, design.cohort
     if choice.power != 1:
-        why = f"the values are skewed to the {'right' if choice.power < 1 else 'left'}"
+        why = f"its {'high' if choice.power < 1 else 'low'} values are more spread out than the rest"
         yield Feature(
-            f"works on {scale_name(choice.power)} of the values", why, analysis.of_marker("power", place) != AUTO
+            f"works on {scale_name(choice.power)} of the values",
+            why,
+            analysis.of_marker("power", cohort.marker.key) != AUTO,
         )
-    for side, end, share in zip(("floor", "ceiling"), ("bottom", "top"), shares_beyond(cohort, choice), strict=True):
+    for side, limit, share in zip(
+        ("floor", "ceiling"), (choice.floor, choice.ceiling), shares_beyond(cohort, choice), strict=True
+    ):
         if share:
-            what = f"takes values at the {side} as only known to be that {'low' if side == 'floor' else 'high'}"
-            why = f"{_percent(share)} of the values are at the {end} of what can be measured"
-            yield Feature(what, why, analysis.of_marker(side, place) != AUTO)
+            at = (
+                "its limit"
+                if limit is None
+                else f"{np.exp(limit) if cohort.log_marker else limit:.3g}".replace("-", "−")
+            )
+            what = f"takes a value at the {side} as only known to be {'under' if side == 'floor' else 'over'} {at}"
+            why = f"{_percent(share)} of the values are there"
+            yield Feature(what, why, analysis.of_marker(side, cohort.marker.key) != AUTO)
     if choice.is_coarse:
         step = analysis.resolution or cohort.resolution
         why = f"the values are rounded to {step:.3g}, which is coarse beside their scatter"
         yield Feature("takes each value as the interval that rounds to it", why, analysis.rounding is not None)
 
 
-def features(design: MarkerDesign, choice: MarkerChoice, theta: Floats, place: int) -> list[Feature]:
-    """Returns the ways in which the model departs from Gao's. `place` is the marker's among several."""
+def features(design: MarkerDesign, choice: MarkerChoice, theta: Floats) -> list[Feature]:
+    """Returns the ways in which the model departs from Gao's."""
 
     def by_sign(trait: Trait, if_positive: str, otherwise: str) -> str:
         return if_positive if theta[design.place(trait)] > 0 else otherwise
@@ -87,17 +96,20 @@ def features(design: MarkerDesign, choice: MarkerChoice, theta: Floats, place: i
     }
     by_hand = traits_by_hand(design.analysis)
     found = [
-        *_of_recording(design, choice, place),
+        *_of_recording(design, choice),
         *(Feature(*words[trait], trait in by_hand) for trait in choice.traits),
     ]
-    labels = [design.cohort.visit_covariates[key].name.label for key in design.analysis.visit_covariates]
+    keys = dict.fromkeys(term.covariate or "" for term in compress(design.of_visit.terms, design.of_visit_columns.kept))
+    labels = [design.cohort.visit_covariates[key].name.label for key in keys]
     return found + [Feature(f"lets the scatter follow {label} at each visit", "", True) for label in labels]
 
 
 def sentence(label: str, found: list[Feature]) -> str:
     """Returns what was chosen for a marker, and why."""
     if not found:
-        return f"The model of {label} is Gao’s: {_GAOS}."
+        return (
+            f"The model of {label} is Gao’s, with normal errors on its own scale, no limits, and no change in scatter."
+        )
     clauses = [f"{own.what}, {'as was set' if own.is_by_hand else f'because {own.why}'}" for own in found]
     listed = "; ".join([*clauses[:-1], f"and {clauses[-1]}"]) if len(clauses) > 1 else clauses[0]
     blind = "" if all(own.is_by_hand for own in found) else " The outcome played no part in that choice."
@@ -117,7 +129,7 @@ def trait_estimates(
         "readings": ("log variance, per log number of readings", 1.0),
     }
     scaled = [(*labels_and_units[trait], design.place(trait)) for trait in choice.traits if trait in labels_and_units]
-    kept = (term for term, is_kept in zip(design.of_visit.terms, design.of_visit_columns.kept, strict=True) if is_kept)
+    kept = compress(design.of_visit.terms, design.of_visit_columns.kept)
     for term, sd, place in zip(kept, design.of_visit_columns.sd, design.of_visit_places, strict=True):
         scaled.append((f"log variance, for {term.key} at the visit", 1 / sd, place))
     for number, place in enumerate(design.places["curve"] if "curve" in choice.traits else [], 1):

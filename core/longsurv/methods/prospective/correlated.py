@@ -1,12 +1,12 @@
 """What each of several markers' pasts says of the others, through the correlation of their effects.
 
 Each marker's (level, slope, variability) is B z, where z is four standard normals: the u, z0 and z1 of `kernels.joint`,
-and the random walk so far. Its filter gives a normal approximation to the likelihood of z, exp(s'z - z'Gz / 2). The z
-of all markers have the correlation matrix I + E, in which E is 0 within a marker. With a = (I + GE)^-1 s,
+and the random walk so far. Its filter gives a normal approximation to the likelihood of z, exp(s'z - z'Jz / 2). The z
+of all markers have the correlation matrix I + E, in which E is 0 within a marker. With a = (I + JE)^-1 s,
 
-    the log-likelihood of E is        (s'Ea - log|I + GE|) / 2
+    the log-likelihood of E is        (s'Ea - log|I + JE|) / 2
     the posterior mean moves by       D E a
-    the posterior covariance gains    D E (I + GE)^-1 D'
+    the posterior covariance gains    D E (I + JE)^-1 D'
 
 where D is how a marker's own posterior mean follows its prior mean of z. This is equation 21 of docs/mathematics.md.
 """
@@ -35,7 +35,7 @@ Each = Sequence[tuple[MarkerCourse, Past, Posteriors]]
 
 @dataclass(frozen=True)
 class _Evidence:
-    """s, G and D, with a first axis for the rows."""
+    """s, J and D, with a first axis for the rows."""
 
     score: Floats
     information: Floats
@@ -117,7 +117,7 @@ class Correlation:
             return excess
 
         def terms(entries: Floats) -> tuple[float, Floats, Floats, Floats]:
-            """Returns the log-likelihood, each person's score, their (I + GE)^-1 G, and (I + E)^-1."""
+            """Returns the log-likelihood, each person's score, their (I + JE)^-1 G, and (I + E)^-1."""
             excess = matrix(entries)
             system = identity + information @ excess
             solved = np.linalg.solve(system, np.concatenate([score, information], axis=2))

@@ -97,7 +97,7 @@ class Histories:
         each = []
         for place, own in enumerate(cohort.by_marker):
             with naming_marker(cohort, place):
-                course = MarkerCourse.of(own, analysis, place)
+                course = MarkerCourse.of(own, analysis)
             past, posteriors = course.past(own)
             each.append(History(own, course, past, posteriors, Adjustments.of(past)))
         last = _pasts(each, [last_visits(own.cohort) for own in each])

@@ -39,40 +39,38 @@ def _why_no_scatter(cohort: Cohort, lines: Lines) -> str | None:
 @dataclass(frozen=True)
 class MarkerCourse:
     analysis: Analysis
-    place: int
-    """The marker's place among those of the model."""
     one: FittedMarker
     parameters: Parameters
     absent: dict[str, str]
     """The reason for each of slope and variability that the data cannot give."""
 
     @classmethod
-    def of(cls, cohort: Cohort, analysis: Analysis, place: int = 0) -> "MarkerCourse":
+    def of(cls, cohort: Cohort, analysis: Analysis) -> "MarkerCourse":
         """`cohort` has this marker alone."""
         lines = whole_lines(cohort, analysis)
         reason = None if analysis.constant_variance else _why_no_scatter(cohort, lines)
         if reason is not None or analysis.constant_variance:
-            course = cls._fitted(cohort, analysis, place, constant_variance=True)
+            course = cls._fitted(cohort, analysis, constant_variance=True)
             return replace(course, absent=course.absent | {"variability": reason}) if reason else course
-        course = cls._fitted(cohort, analysis, place, constant_variance=False)
+        course = cls._fitted(cohort, analysis, constant_variance=False)
         if (reason := course.absent.get("variability")) is None:
             return course
         # A variability that is not there leaves its correlations undetermined, which would spoil level and slope.
-        constant = cls._fitted(replace(cohort, choice=course.one.choice), analysis, place, constant_variance=True)
+        constant = cls._fitted(replace(cohort, choice=course.one.choice), analysis, constant_variance=True)
         # With heavy tails the variance of variability has a skewed error, and the likelihood ratio is the better test.
         if course.parameters.distinct[2] and 2 * (course.one.loglik - constant.one.loglik) > _CHI_SQUARE_ON_3_DF:
             return replace(course, absent={term: why for term, why in course.absent.items() if term != "variability"})
         return replace(constant, absent=constant.absent | {"variability": reason})
 
     @classmethod
-    def _fitted(cls, cohort: Cohort, analysis: Analysis, place: int, constant_variance: bool) -> "MarkerCourse":
+    def _fitted(cls, cohort: Cohort, analysis: Analysis, constant_variance: bool) -> "MarkerCourse":
         form = analysis.model_copy(update={"constant_variance": constant_variance})
-        one = fit_marker(cohort, form, Given.of(cohort, form, place, from_data=True))
+        one = fit_marker(cohort, form, Given.of(cohort, form, from_data=True))
         problem = one.model.design.problem
         free = np.flatnonzero(problem.layout.free)
         parameters = parameters_at(one.theta[: problem.layout.size], one.covariance[np.ix_(free, free)], problem)
         absent = _without_differences(form, parameters, "wander" in one.choice.traits)
-        return cls(analysis, place, one, parameters, absent)
+        return cls(analysis, one, parameters, absent)
 
     @property
     def design(self) -> MarkerDesign:
@@ -122,7 +120,7 @@ class MarkerCourse:
         return {term: float(found[term]) for term in self.terms}
 
     def features(self) -> list[words.Feature]:
-        return words.features(self.design, self.one.choice, self.one.theta, self.place)
+        return words.features(self.design, self.one.choice, self.one.theta)
 
     def estimates(self) -> dict[str, tuple[Estimate, ...]]:
         """Returns the parameters in the data's own units, by part."""

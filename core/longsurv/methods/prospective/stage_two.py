@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from longsurv.kernels import joint
+from longsurv.methods.marker.filter import MarkerModel
 from longsurv.methods.prospective.histories import CoxRows, MarkerColumns
 from longsurv.stats.cox import CoxModel
 from longsurv.stats.lambert import lambert_w
@@ -127,8 +128,13 @@ class _SecondFit:
     def _true_value_coefficients(self) -> Floats:
         """Returns g by marker, term and row."""
         beta = self._model.beta * self._usable / self._model.standard.sd
-        each = [(own, {name: beta[place] for name, place in own.places.items()}) for own in self._table.markers]
-        return np.array([own.history.adjustments.true_value_coefficients(by_name, own.past) for own, by_name in each])
+        coefficients = []
+        for own in self._table.markers:
+            by_name = {name: beta[place] for name, place in own.places.items()}
+            coefficients.append(own.history.adjustments.true_value_coefficients(by_name, own.past))
+            if own.curve:
+                coefficients[-1][0] += beta[own.level_places[1:]] @ own.curve.slopes(own.past.level)
+        return np.array(coefficients)
 
     def _offset(self, variance: Floats, beta: Floats) -> Floats:
         """`variance` is s2 in each of the table's rows."""
@@ -165,6 +171,13 @@ class _SecondFit:
             factor[:, column] += model.inverse @ model.score_response(derivative)
         return regression, factor
 
+    def _sampled_rows(self, sample: MarkerModel) -> tuple[Ints, Floats]:
+        """Returns a sample's rows of the table, and the derivative of the Cox score by each one's linear predictor."""
+        sampled = np.flatnonzero(np.isin(self._person, sample.people, kind="table"))
+        responses = self._model.score_responses(sampled) / sample.share
+        # What moves everyone alike changes no score, and in a sample it would only add noise.
+        return self._model.rows[sampled], responses - responses.mean(axis=0)
+
     def _responses_to_stage_one(self) -> Iterator[tuple[Floats, Floats]]:
         """Yields the derivative of the Cox score by some of stage one's parameters, and people's influence on those.
 
@@ -174,11 +187,8 @@ class _SecondFit:
         table, coefficients = self._table, self._true_value_coefficients()
         for marker, of_marker in zip(table.markers, coefficients, strict=True):
             one, design = marker.history.course.one, marker.history.course.design
-            sampled = np.flatnonzero(np.isin(self._person, one.sample.people, kind="table"))
-            # What moves everyone alike changes no score, and in a sample it would only add noise.
-            responses = self._model.score_responses(sampled) / one.sample.share
-            responses -= responses.mean(axis=0)
-            rows, free = self._model.rows[sampled], design.free(set(one.choice.traits) - {"curve"})
+            rows, responses = self._sampled_rows(one.sample)
+            free = design.free(set(one.choice.traits) - {"curve"})
             free[joint.MARKER_PARAMETERS : design.problem.layout.marker[2].start] = False
             visits, means = np.searchsorted(one.sample.visits, marker.visit[rows]), marker.history.posteriors.means
             changes = [
@@ -190,6 +200,7 @@ class _SecondFit:
             ]
             yield (np.array(changes) @ responses).T / _DIFFERENCE, one.influence[free]
         if table.correlation:
+            rows, responses = self._sampled_rows(table.markers[0].history.course.one.sample)
             yield (
                 responses.T @ table.correlation.derivatives(table.pasts, coefficients, rows),
                 table.correlation.influence,

@@ -94,7 +94,10 @@ def blocks(fit: Fit, cohort: Cohort, analysis: Analysis) -> Iterator[Block]:
         return
     yield Headline(fit.about_marker)
     try:
-        check = MarkerCheck.of(cohort, analysis, fit.choice)
+        is_constant = any(own.left_out for own in fit.parameters.get("spread", ()) if own.term.key == "variability")
+        check = MarkerCheck.of(
+            cohort, analysis.model_copy(update={"constant_variance": True}) if is_constant else analysis, fit.choice
+        )
     except NotEstimable as cause:
         yield Message(f"The fit before and after cannot be drawn. {cause}", "warning")
     else:

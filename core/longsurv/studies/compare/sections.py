@@ -127,7 +127,7 @@ _SECTIONS: dict[str, Maker] = {
     "Methods compared": _compared,
     "Placebo test": lambda results, _: placebo.blocks(results.placebo) if results.placebo else (),
     "Full models": _full_models,
-    "Marker’s model": _marker_models,
+    "Marker fit": _marker_models,
     "Joint model": lambda results, _: (
         part for fit in results.fits.values() for part in models.parameters(fit, results)
     ),
@@ -142,7 +142,7 @@ _SECTIONS: dict[str, Maker] = {
     "Settings": _settings,
 }
 _EXPORTED = (
-    *("Summary", "Flow", "Methods compared", "Placebo test", "Full models", "Marker’s model", "Joint model"),
+    *("Summary", "Flow", "Methods compared", "Placebo test", "Full models", "Marker fit", "Joint model"),
     *("Bayesian checks", "Cox checks", "Description", "Figures", "Estimates", "People", "Settings"),
 )
 

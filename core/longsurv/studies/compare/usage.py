@@ -2,7 +2,7 @@
 
 from longsurv.data.spec import DataSpec
 from longsurv.methods.analysis import Analysis
-from longsurv.methods.catalogue import METHODS
+from longsurv.methods.catalogue import METHODS, PROSPECTIVE
 from longsurv.support.options import given_names
 
 
@@ -29,8 +29,9 @@ def _used_by(analysis: Analysis, method: str) -> set[str]:
 
 def unused_in_comparison(spec: DataSpec | None, analysis: Analysis) -> dict[str, str]:
     used = {"methods", "adjust", "same_subjects"}.union(*(_used_by(analysis, key) for key in analysis.methods))
-    # This one asks for what a comparison does anyway, and also tells prediction to do so.
-    used |= {"marker_model"} if analysis.marker_model == "published" else set()
+    # Prediction takes these two as well. Beside the prospective model alone, Gao's marker would seem to be that one's.
+    used |= {"hold_covariates"} if analysis.updated else set()
+    used |= {"marker_model"} if analysis.marker_model == "published" and PROSPECTIVE not in analysis.methods else set()
     reasons = {name: "none of the chosen methods uses it" for name in given_names(analysis) if name not in used}
     return reasons | {
         name: why for name, why in _idle_in_joint_model(spec, analysis).items() if name in given_names(analysis)

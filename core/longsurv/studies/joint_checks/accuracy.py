@@ -1,7 +1,8 @@
 """Does variability improve prediction? Cross-validated accuracy, weighted for censoring.
 
 Every measurement after the time of prediction is removed first, from everyone. Each fold's fits, their cuts and their
-resolution then come from the other folds alone. The joint models keep the marker's form that the user's own has.
+resolution then come from the other folds alone. The form of each marker's model, in which no outcome plays a part, is
+chosen once from everyone's remaining visits.
 """
 
 from dataclasses import replace
@@ -14,7 +15,9 @@ from longsurv.data.lines import VISITS_FOR_A_LINE, last_visits, latest_visit, li
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.catalogue import SUMMARY_TERMS
 from longsurv.methods.design import design, marker_columns, with_fixed_coding
+from longsurv.methods.extended.need import settled
 from longsurv.methods.fit import Term
+from longsurv.methods.marker.choice import with_choices
 from longsurv.methods.prospective.histories import Histories
 from longsurv.stats.cox import FineGrayModel
 from longsurv.stats.groups import quantile_groups
@@ -121,21 +124,30 @@ def _each_without_one(cohort: Cohort) -> list[Cohort]:
     return [Cohort.of_markers([other for other in each if other is not own]) for own in each]
 
 
-def _with_own_resolution(cohort: Cohort) -> Cohort:
-    values = np.exp(cohort.visits.value) if cohort.log_marker else cohort.visits.value
-    return replace(cohort, resolution=defaults.resolution(values))
+def _known_by(cohort: Cohort, at: float) -> Cohort:
+    """Returns the cohort with no visit or covariate from after this time, and with no choice that rests on those."""
+    past = with_fixed_coding(cohort).up_to(at)
+    covariates = {
+        key: replace(own, history=own.history and own.history.where(own.history.time <= at + cohort.tolerance))
+        for key, own in past.covariates.items()
+    }
+    return Cohort.of_markers([replace(own, choice=None, covariates=covariates) for own in past.by_marker])
 
 
-def _unsettled(cohort: Cohort) -> Cohort:
-    """Lets the prospective model choose for itself, since it can have a random walk and the joint model cannot."""
-    return Cohort.of_markers([replace(own, choice=None) for own in cohort.by_marker])
+def _split(cohort: Cohort, training: Ints, held: Ints) -> tuple[Cohort, Cohort]:
+    """Returns both groups of people, with the resolutions of the first."""
+    groups = []
+    for own in cohort.by_marker:
+        values = own.visits.take(training).value
+        groups.append(replace(own, resolution=defaults.resolution(np.exp(values) if own.log_marker else values)))
+    return Cohort.of_markers(groups).take(training), Cohort.of_markers(groups).take(held)
 
 
 def held_out_risks(
     cohort: Cohort, analysis: Analysis, at: float, horizon: float, folds: int
 ) -> tuple[Cohort, Floats, Ints]:
     """Returns the people judged, each model's risk for them, and their folds."""
-    past = with_fixed_coding(cohort.up_to(at))
+    past = _known_by(cohort, at)
     judged, fold = _judged(past, at), np.random.default_rng(analysis.seed).permutation(len(past)) % folds
     if (events := int((past.event & judged & (past.exit <= at + horizon)).sum())) < _FEWEST:
         raise NotEstimable(
@@ -152,21 +164,24 @@ def held_out_risks(
         raise NotEstimable("The folds have too few pairs of people with and without the event. Use fewer folds.")
     risks = np.empty((len(MODELS) + len(_each_without_one(past)), len(past)))
     others = tuple(term for term in analysis.leave_out if term != "variability")
+    analysis = analysis.changed(constant_variance=False)
+    for_joint, for_prospective = settled(past, analysis), with_choices(past, analysis, from_data=True)
     for number in np.unique(fold[judged]):
         progress.report(f"Cross-validation: fold {number + 1} of {folds}", number / folds)
-        held, train = np.flatnonzero(judged & (fold == number)), past.take(np.flatnonzero(fold != number))
-        test, train = past.take(held), Cohort.of_markers([_with_own_resolution(own) for own in train.by_marker])
+        training, held = np.flatnonzero(fold != number), np.flatnonzero(judged & (fold == number))
+        train, test = _split(for_joint, training, held)
         filled = analysis.changed(
             cuts=defaults.cuts(train) if analysis.cuts is None else analysis.cuts,
-            constant_variance=False,
         )
         full, without = (filled.changed(leave_out=leave_out) for leave_out in (others, (*others, "variability")))
         fewer = zip(_each_without_one(train), _each_without_one(test), strict=True)
         risks[:, held] = [
             *(_joint_risks(train, test, form, at, horizon) for form in (full, without)),
-            *_cox_risks(_unsettled(train), test, filled, at, horizon),
+            *_cox_risks(*_split(for_prospective, training, held), filled, at, horizon),
             *(_joint_risks(*pair, full, at, horizon) for pair in fewer),
         ]
+    if not np.isfinite(risks[:, judged]).all():
+        raise NotEstimable("A model gave no risk for some people. Look for extreme values.")
     return past.take(np.flatnonzero(judged)), risks[:, judged], fold[judged]
 
 

@@ -165,7 +165,7 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
             *(block for own, _ in each for block in marker_model.level_curve(own["joint"], own.cohort)),
             *models.parameters(fit, results),
         ),
-        "Marker’s model": (
+        "Marker fit": (
             block for own, _ in each for block in marker_model.blocks(own["joint"], own.cohort, run.analysis)
         ),
         "Models compared": (*warnings, *_comparison(run)),

@@ -1,7 +1,7 @@
 """Predictions from a fitted joint model for people whom it has not seen."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from longsurv.methods.analysis import Analysis
 from longsurv.methods.base import with_choices_of
 from longsurv.methods.design import with_fixed_coding
 from longsurv.methods.extended import prediction as extended
+from longsurv.methods.extended.estimator import as_chosen
 from longsurv.methods.extended.likelihood import Likelihood
 from longsurv.methods.extended.model import ExtendedModel
 from longsurv.methods.extended.need import is_plain, settled
@@ -23,6 +24,8 @@ from longsurv.methods.joint.optimise import roughly
 from longsurv.methods.joint.problem import Problem
 from longsurv.methods.joint.solution import Solution
 from longsurv.methods.marker.words import features, sentence
+from longsurv.report.blocks import Block
+from longsurv.studies.compare import marker_model
 from longsurv.studies.predict.limits import obstacles
 from longsurv.studies.predict.types import Forecast, Track
 from longsurv.support.arrays import Floats
@@ -89,16 +92,23 @@ class Forecaster:
         model, search = ExtendedModel(cohort, analysis, with_event=True), maximum_of if with_intervals else roughly
         return cls(cohort, analysis, _Extended(model, (fit and fit.optimum) or search(Likelihood(model))))
 
-    @property
-    def about_markers(self) -> list[str]:
-        """A sentence on each marker's model, unless it is Gao's and nothing was chosen."""
+    @cached_property
+    def marker_fits(self) -> tuple[Fit, ...]:
+        """For each marker, what was chosen or set for its model. Gao's has none, unless it was chosen."""
         if isinstance(self.model, _Plain):
-            return []
+            return tuple(fit for fit in [as_chosen(Fit("joint", ()), self.cohort, self.analysis)] if fit.choice)
         model, theta = self.model.model, self.model.model.whole(self.model.optimum.theta)
-        return [
-            sentence(own.cohort.marker.label, features(own, own.choice, model.of_marker(theta, place), place))
-            for place, own in enumerate(model.designs)
-        ]
+        found = (features(own, own.choice, model.of_marker(theta, place)) for place, own in enumerate(model.designs))
+        return tuple(
+            Fit("joint", (), choice=own.choice, about_marker=sentence(own.marker.label, of_marker))
+            for own, of_marker in zip(self.cohort.by_marker, found, strict=True)
+        )
+
+    @cached_property
+    def marker_blocks(self) -> tuple[Block, ...]:
+        """The same in words, with the fit before and after."""
+        pairs = zip(self.marker_fits, self.cohort.by_marker, strict=False)
+        return tuple(block for fit, own in pairs for block in marker_model.blocks(fit, own, self.analysis))
 
     def now(self, others: Cohort) -> Floats:
         """Each person's last visit, or the start of their follow-up if that is later."""

@@ -1,11 +1,14 @@
 """Why a study cannot support a prediction: the person, their times or the horizon lie outside what it has seen."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from longsurv.data.cohort import Cohort, Series
 from longsurv.data.lines import last_visits
 from longsurv.data.marker_choice import MarkerChoice
+from longsurv.methods.design import values_at
 from longsurv.methods.marker.recorded import within_limits
 from longsurv.support.arrays import Flags, Floats
 from longsurv.support.numbers import FEWEST_PEOPLE
@@ -80,9 +83,21 @@ def _about_marker(study: Cohort, others: Cohort) -> dict[str, Flags]:
     }
 
 
+def _with_latest_covariates(cohort: Cohort, at: Floats) -> Cohort:
+    """A risk rests on an updated covariate's value at the time, so that is the one to judge."""
+    everyone = np.arange(len(cohort))
+    covariates = {
+        key: replace(own, baseline=values_at(own, everyone, at + cohort.tolerance))
+        for key, own in cohort.covariates.items()
+    }
+    return replace(cohort, covariates=covariates)
+
+
 def obstacles(study: Cohort, others: Cohort, now: Floats, horizons: Floats) -> NDArray[np.object_]:
     """Returns the reason, or an empty text, by person and horizon. `now` is when each prediction is made."""
-    latest, first, end = others.visits.time[last_visits(others)], study.visits.time.min(), study.exit.max()
+    latest = np.max([own.visits.time[last_visits(own)] for own in others.by_marker], axis=0)
+    first, end = min(own.visits.time.min() for own in study.by_marker), study.exit.max()
+    study, others = _with_latest_covariates(study, study.exit), _with_latest_covariates(others, now)
     personal = {
         f"The visits are outside the study’s times. Give {clock_of(study)}.": (
             (latest < first - _TIME_MARGIN * (end - first)) | (now >= end)

@@ -21,7 +21,7 @@ from longsurv.methods.analysis import Analysis, choosing_marker
 from longsurv.methods.fit import Fit, Message
 from longsurv.methods.plan import Plan
 from longsurv.report import formats
-from longsurv.report.blocks import Block, Data
+from longsurv.report.blocks import Block, Data, Headline
 from longsurv.studies.joint_checks.accuracy import default_horizon, default_time
 from longsurv.studies.predict import sections as prediction
 from longsurv.studies.predict.forecast import Forecaster
@@ -182,7 +182,7 @@ def _about_model(forecaster: Forecaster, spec: DataSpec) -> str:
         f"in {len(cohort):,} people"
         + (f" with {listing(spec.filter)}" if spec.filter else "")
         + (f", adjusted for {adjusted}." if adjusted else ", with no covariates.")
-        + "".join(f" {text}" for text in forecaster.about_markers)
+        + "".join(f" {fit.about_marker}" for fit in forecaster.marker_fits)
     )
 
 
@@ -200,7 +200,8 @@ def predict_file(
         found[:, supported] = forecaster.risks(others.take(supported), now[supported], ahead)
     risk, lower, upper = np.where(reasons == "", found, np.nan).reshape(3, -1)
     person = np.repeat(np.arange(len(others)), len(ahead))
-    columns = {"id": others.ids[person], "visits": others.visits.counts[person], "from_year": now[person]}
+    visits = np.max([own.visits.counts for own in others.by_marker], axis=0)
+    columns = {"id": others.ids[person], "visits": visits[person], "from_year": now[person]}
     columns |= {
         "horizon": np.tile(ahead, len(others)),
         "risk": risk,
@@ -209,7 +210,8 @@ def predict_file(
         "note": reasons.ravel(),
     }
     title = f"The risk of {forecaster.cohort.outcome} from each person’s last visit"
-    return Prediction(others, Data(title, dict(columns)), forecaster.cohort.inputs, _about_model(forecaster, spec))
+    risks, about = Data(title, dict(columns)), _about_model(forecaster, spec)
+    return Prediction(others, risks, forecaster.cohort.inputs, about, lambda: forecaster.marker_blocks)
 
 
 def _well_followed(people: Cohort) -> Ints:
@@ -240,5 +242,5 @@ def forecast_person(
     horizon = float(_horizons(forecaster, [] if horizon is None else [horizon])[0])
     competing = forecaster.model.causes > 1
     frames = prediction.frames(forecaster.forecast(person, horizon), forecaster.cohort, competing)
-    about = [Message(text) for text in forecaster.about_markers]
+    about = [Message(block.text) if isinstance(block, Headline) else block for block in forecaster.marker_blocks]
     return name, [(*blocks, *about) if len(blocks) > 1 else blocks for blocks in frames]

@@ -85,4 +85,5 @@ def report(found: Prediction, titles: Iterable[str] | None = None) -> Report:
         "Risks": [found.risks],
         "Flow": [Message(found.about_model), flow_table, flow.check_table(found.people), *warnings],
     }
-    return Report.of({title: sections[title] for title in titles or sections})
+    wanted = titles or (*sections, "Marker fit")
+    return Report.of({title: found.marker_fit() if title == "Marker fit" else sections[title] for title in wanted})

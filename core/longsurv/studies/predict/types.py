@@ -1,10 +1,11 @@
 """What is given to a prediction, and what comes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
 from longsurv.data.cohort import Cohort
-from longsurv.report.blocks import Data
+from longsurv.report.blocks import Block, Data
 from longsurv.support.arrays import Floats, Ints
 
 
@@ -50,3 +51,5 @@ class Prediction:
     model_inputs: dict[str, str]
     """The SHA-256 of each file that the model was fitted to, by name."""
     about_model: str
+    marker_fit: Callable[[], tuple[Block, ...]]
+    """Makes the section on the marker's model, which takes a fit or two."""
