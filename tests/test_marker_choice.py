@@ -11,7 +11,7 @@ from longsurv import api
 from longsurv.api import InputError
 from longsurv.methods.marker.check import MarkerCheck
 from marker_cohorts import TRUTHS, Truth, drawn, errors, fitted
-from support import DATA, PBC, PLAIN, numbers, said
+from support import DATA, PBC, PLAIN, flags, numbers, said
 
 RAW = PBC | {"log_marker": False}
 
@@ -125,6 +125,7 @@ def test_each_choice_can_be_switched_off(pbc):
         ({"power": 0.5, "log_marker": True}, "fixes its scale"),
         ({"power": "0,1"}, "once for each marker"),
         ({"power": 7}, "from -2 to 3"),
+        ({"floor": 5, "ceiling": 2}, "under its ceiling"),
         ({"floor": "low"}, "Give a number"),
         ({"variance_follows": "age"}, "cannot follow “age”"),
     ],
@@ -171,6 +172,22 @@ def test_a_prediction_takes_an_updated_covariate_as_it_last_was():
         for rows in (one, one.assign(treated=1 * (one.time == 1)))
     )
     assert np.log(np.log1p(-begun) / np.log1p(-never)) == pytest.approx(results["joint"]["treated"].value, abs=0.01)
+
+
+def test_a_new_person_can_have_a_device_that_nobody_began_with():
+    data = drawn(TRUTHS["visit covariate"], 0, 200)
+    data["device"] = np.where(data.time < 1, "old", "new")
+    results = api.fit(data, **PLAIN, visit_covariates="device", methods="joint", marker_model="published")
+    risks = api.to_frame(api.predict(results, data[data.time < 2].assign(device="new"), horizons=[1])).risk
+    assert risks.notna().mean() > 0.95
+
+
+def test_a_limit_does_not_follow_a_change_of_marker(longsurv, pbc_file, tmp_path):
+    options = flags(PBC | {"markers": "albumin", "ceiling": "20,albumin=4.5", "methods": "prospective"})
+    longsurv("fit", pbc_file, *options, "--save", path := tmp_path / "study.longsurv")
+    assert "left to the data" in longsurv("analyses", path, "--change", "1", "--markers", "ast,albumin")[1]
+    study = api.open_project(path).study
+    assert study.question.startswith("ast, albumin and") and study.settings.analysis.ceiling == ("albumin=4.5",)
 
 
 def test_rounded_values_are_not_taken_for_codes_or_for_values_carried_forward(pbc):

@@ -11,7 +11,7 @@ from longsurv.data.spec import DataSpec, ImportSpec, OutcomeSpec, SampleSpec, wi
 from longsurv.project.types import Project
 from longsurv.report.blocks import Report, Row, Table
 from longsurv.support.errors import InputError
-from longsurv.support.options import as_text
+from longsurv.support.options import as_text, split_names
 
 _ACTIONS = {
     "duplicate": "Add a copy of this analysis, with any changes that are given.",
@@ -47,6 +47,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def _of_marker(values: dict[str, Any], spec: DataSpec) -> dict[str, Any]:
     """A wide table's marker is its columns, and goes by their name."""
+    if "markers" in values:
+        names, is_first_named = split_names(values["markers"]), {"marker", "test", "wide"} & set(values)
+        logged = [own.marker_choice for own in spec.by_marker if own.log_marker and own.marker_choice in names]
+        # A list alone takes the place of all the markers. Those that stay keep their logs.
+        if names and not is_first_named:
+            first = spec.changed(markers=(), log=()).with_marker(names[0])
+            values = {"marker": first.marker, "test": first.test, "wide": first.wide, "log_marker": False} | values
+            return {"log": logged} | values
+        values = {"log": [name for name in logged if name != spec.marker_choice]} | values
     if "wide" in values:
         return {"marker": wide_name(as_text(values["wide"]))} | values
     if spec.wide and "marker" in values:

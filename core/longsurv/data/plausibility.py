@@ -63,8 +63,8 @@ def note_skew(name: str, values: Floats, audit: Audit) -> None:
         skewness, logged = _skewness(sample), _skewness(np.log(sample))
         if skewness > 1.5 and abs(logged) < skewness / 2:
             rule = (
-                f"Its skewness is {skewness:.1f}, and {logged:.1f} after taking logs. The prospective model chooses "
-                "its own scale; the other methods take the marker as it is."
+                f"Its skewness is {skewness:.1f}, and {logged:.1f} after taking logs. A model of the marker can "
+                "choose its own scale, but the other methods take the values as they are."
             )
             audit.issues += data_issue(
                 f"“{name}” is skewed and may want a log",

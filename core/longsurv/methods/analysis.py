@@ -1,7 +1,7 @@
 """What to fit, and how to show it."""
 
-from collections.abc import Iterable
-from typing import Annotated, Literal, Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -141,6 +141,19 @@ class Analysis(Sampling, JointForm, MarkerForm, _Models):
         adjust = tuple(names)
         roles = {role: tuple(name for name in getattr(self, role) if name in adjust) for role in ("updated", "age")}
         return {"adjust": adjust, **roles}
+
+    def for_markers(self, before: Sequence[str], now: Sequence[str]) -> Self:
+        """Returns the analysis without the numbers that were set for a marker which it no longer has."""
+        is_same = before[0] == now[0]
+        changes: dict[str, Any] = {
+            name: [
+                text
+                for text in getattr(self, name)
+                if (own := text.rpartition("=")[0].strip()) in now or (is_same and not own)
+            ]
+            for name in ("power", "floor", "ceiling")
+        }
+        return self.changed(**changes, resolution=self.resolution if tuple(before) == tuple(now) else None)
 
     def without_covariate(self, name: str) -> Self:
         roles = (

@@ -177,6 +177,8 @@ class Project:
         before = (*study.sample.marker_names, study.sample.event, study.sample.followup) if study.sample else ()
         for column in {*spec.marker_names, spec.event, spec.followup} - set(before):
             study = replace(study, settings=study.settings.without_covariate(column))
+        if study.sample and study.question:
+            study = replace(study, settings=study.settings.for_markers(study.sample.marker_names, spec.marker_names))
         if study.sample and study.question and study.sample.outcome != spec.sample.outcome:
             old, new = study.sample.outcome, spec.sample.outcome
             # Choosing an event without naming it leaves the name that it has in other studies.
@@ -213,6 +215,11 @@ class Project:
             for column in roles:
                 if column in old.settings.covariates and column not in study.settings.covariates:
                     sentences.append(f"“{column}” has another role now, and is no longer a covariate.")
+            kept = old.settings.for_markers(old.sample.marker_names, study.sample.marker_names)
+            if study.id == self.selected and study.question and kept != old.settings:
+                sentences.append(
+                    "A power, a limit or a resolution that was set for the marker before is now left to the data."
+                )
             if study.id != self.selected and study.sample.marker_choice != old.sample.marker_choice:
                 sentences.append(f"“{old.title}” had a marker that is no longer there, and is now “{study.title}”.")
         return " ".join(sentences)

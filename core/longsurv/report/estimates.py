@@ -6,6 +6,7 @@ from dataclasses import replace
 from longsurv.methods.analysis import Analysis
 from longsurv.methods.catalogue import MARKER_TERMS, METHODS
 from longsurv.methods.fit import Estimate, Fit
+from longsurv.methods.level_curve import AVERAGE_TREND
 from longsurv.methods.marker.words import scale_name
 from longsurv.report import formats, trust
 from longsurv.report.blocks import Cell, Data
@@ -22,7 +23,10 @@ def _note(estimate: Estimate, fit: Fit, is_too_imprecise: bool) -> str:
         errors = " ".join(message.text for message in fit.messages if message.level == "error")
         return f"{formats.absent(estimate)}. {errors}".strip()
     of_marker = on_scale(fit) if estimate.term.key in MARKER_TERMS else ""
-    return " ".join(filter(None, [f"{formats.TOO_IMPRECISE}." * is_too_imprecise, trust.caveat(fit), of_marker]))
+    of_curve = AVERAGE_TREND.text if estimate.term.key == "level" and fit.curve is not None else ""
+    return " ".join(
+        filter(None, [f"{formats.TOO_IMPRECISE}." * is_too_imprecise, trust.caveat(fit), of_marker, of_curve])
+    )
 
 
 def _timing_note(estimate: Estimate, method: str, analysis: Analysis | None) -> str:

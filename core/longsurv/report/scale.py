@@ -140,7 +140,11 @@ class RatioScale:
         pair = self.compared(fit, chosen or (1.0 if per == "unit" else self._round_differences["level"]))
         if pair is None or fit.choice is None:
             return ""
-        level = "" if per == "sd" and not chosen else f" The ratio for level is for {against(self.cohort, *pair)}."
+        level = f" The ratio for level is for {against(self.cohort, *pair)}."
+        if per == "sd" and not chosen:
+            ends = fit.choice.restored(fit.choice.centre + np.array([0, fit.spread.get("level", 0.0)]))
+            rounded = [float(f"{end:.3g}") for end in ends]
+            level = f" One SD of level is on that scale too: {against(self.cohort, *rounded)}."
         return (
             f"The model works on {scale_name(fit.choice.power)} of {self.cohort.marker.label}, and variability is on "
             f"that scale.{level} The slope is that of someone at {formats.plain(fit.choice.centre)}."

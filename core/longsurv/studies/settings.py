@@ -96,6 +96,10 @@ class Settings:
     def without_covariate(self, name: str) -> Self:
         raise NotImplementedError
 
+    def for_markers(self, before: tuple[str, ...], now: tuple[str, ...]) -> Self:
+        """Returns the settings for a sample whose markers have changed."""
+        return self
+
     def unfinished(self, result: Any) -> str:
         """Returns a sentence on what a result of these settings still lacks, or an empty text."""
         return ""
@@ -127,6 +131,9 @@ class AnalysisSettings(Settings):
 
     def without_covariate(self, name: str) -> Self:
         return replace(self, analysis=self.analysis.without_covariate(name))
+
+    def for_markers(self, before: tuple[str, ...], now: tuple[str, ...]) -> Self:
+        return replace(self, analysis=self.analysis.for_markers(before, now))
 
 
 def parse(kind: type[Settings], options: Mapping[str, Any]) -> tuple[DataSpec, Settings]:

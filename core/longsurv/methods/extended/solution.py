@@ -14,7 +14,8 @@ from longsurv.support.errors import NotEstimable
 
 _NOT_CONVERGED = (
     "The fit did not converge to an accurate maximum. The data may have too few visits or events for this model. Use "
-    "the prospective model, or try a constant variance, no random slope or fewer markers."
+    "the prospective model, or try a constant variance, no random slope, fewer markers or a curve for level with fewer "
+    "degrees of freedom."
 )
 
 

@@ -43,6 +43,9 @@ def check_marker_settings(cohort: Cohort, analysis: Analysis) -> None:
         if own.log_marker and (power := analysis.of_marker("power", own.marker.key)) != AUTO and float(power) != 1:
             text = f"The log of “{own.marker.key}” is taken, which fixes its scale, so it cannot have a power too."
             raise InputError(f"{text} Leave one out.", "power")
+        limits = [analysis.of_marker(side, own.marker.key) for side in _SIDES]
+        if not {AUTO, NONE} & set(limits) and float(limits[0]) >= float(limits[1]):
+            raise InputError(f"The floor of “{own.marker.key}” must be under its ceiling.", "floor")
     if analysis.resolution and cohort.others:
         raise InputError(
             "With several markers, each one’s resolution comes from its values. Leave it out.", "resolution"
@@ -85,7 +88,10 @@ class Given:
         values, power = within_limits(cohort, choice), analysis.of_marker("power", cohort.marker.key)
         can_transform = not cohort.log_marker and values.min() > 0
         if can_transform:
-            choice = replace(choice, centre=float(np.median(values[values > values.min()])))
+            is_mostly_least = np.median(values) == values.min()
+            choice = replace(
+                choice, centre=float(np.median(values[values > values.min()] if is_mostly_least else values))
+            )
         if power == AUTO:
             is_open = looks and can_transform
             wants_log = is_open and abs(_skew(np.log(values))) < _skew(values) - 0.15
@@ -101,9 +107,13 @@ def _recording(cohort: Cohort, analysis: Analysis, from_data: bool) -> MarkerCho
     for side, cells in zip(_SIDES, (cohort.visits.at_most, cohort.visits.at_least), strict=True):
         text = analysis.of_marker(side, cohort.marker.key)
         text = NONE if text == AUTO and not from_data else text
-        limits.append(limit_of(cohort, side, text, resolution))
         if cells is not None and text != NONE and not np.isnan(cells).all():
             marked.append(_SIDES[side])
+            # A file that marks its limits has no others to look for.
+            text = NONE if text == AUTO else text
+        limits.append(limit_of(cohort, side, text, resolution))
+    if limits[0] is not None and limits[1] is not None and limits[0] > limits[1]:
+        raise NotEstimable("The marker’s floor is above its ceiling. Check the one that you set.")
     if analysis.rounding or not from_data:
         coarse = analysis.rounding == "interval"
     else:

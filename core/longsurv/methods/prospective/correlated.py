@@ -117,7 +117,7 @@ class Correlation:
             return excess
 
         def terms(entries: Floats) -> tuple[float, Floats, Floats, Floats]:
-            """Returns the log-likelihood, each person's score, their (I + JE)^-1 G, and (I + E)^-1."""
+            """Returns the log-likelihood, each person's score, their (I + JE)^-1 J, and (I + E)^-1."""
             excess = matrix(entries)
             system = identity + information @ excess
             solved = np.linalg.solve(system, np.concatenate([score, information], axis=2))

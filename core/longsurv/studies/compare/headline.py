@@ -9,6 +9,7 @@ from longsurv.data.cohort import Cohort
 from longsurv.methods.catalogue import METHODS, PROSPECTIVE, SUMMARY_TERMS
 from longsurv.methods.fit import DOUBLED_SD, Fit
 from longsurv.methods.joint.solution import PAIRS
+from longsurv.methods.level_curve import AVERAGE_TREND, NOT_LINEAR
 from longsurv.methods.marker.words import scale_name
 from longsurv.report import formats, trust
 from longsurv.report.scale import RatioScale, against, amount, percent_higher
@@ -84,6 +85,9 @@ def _remarks(fit: Fit, results: Results, scale: RatioScale) -> Iterator[str]:
     reported = _reportable(fit, scale)
     missing = [term for term in METHODS[fit.method].terms if term not in reported]
     yield from (_why_missing(fit, term, results, scale) for term in missing)
+    if fit.curve is not None:
+        not_linear = formats.p_statement(fit.statistics[NOT_LINEAR])
+        yield f"{AVERAGE_TREND.text} For a departure from a straight line, {not_linear}."
     if not missing:
         yield _entangled(fit)
     if fit.agreement and "variability" in reported:

@@ -158,7 +158,7 @@ def report(examined: Examined, presentation: Presentation, titles: Iterable[str]
     ]
     sections: dict[str, Iterable[Block]] = {
         "Model": (
-            *(Headline(headline(*own, preferred="joint")) for own in each),
+            *(Headline(headline(*own, preferred=None if fit.set_aside else "joint")) for own in each),
             *warnings,
             *data_warnings(cohort),
             *(models.full_model(own[key], own, of_own) for key in reversed(results.fits) for own, of_own in each),

@@ -86,6 +86,8 @@ class Forecaster:
     ) -> "Forecaster":
         """`analysis` must have its defaults filled in. Without its `fit`, the model is fitted here."""
         cohort = with_fixed_coding(settled(with_choices_of(cohort, fit) if fit else cohort, analysis))
+        of_person = analysis.changed(visit_covariates=()).covariates
+        cohort = replace(cohort, covariates={key: cohort.covariates[key] for key in of_person})
         if is_plain(cohort, analysis, with_event=True):
             plain, solution = fitted(cohort, analysis, fit)
             return cls(cohort, analysis, _Plain(analysis, plain.problem, solution))

@@ -90,7 +90,7 @@ def _from_file(
     forecaster: Forecaster, spec: DataSpec, data: Input, subjects: Input | None
 ) -> tuple[Cohort, dict[str, str]]:
     """Returns the people of a file that has the study's columns and needs no outcome, and those outside its filter."""
-    known = forecaster.cohort.covariates
+    known = forecaster.cohort.covariates | forecaster.cohort.visit_covariates
     kinds = {
         "categorical": [key for key, own in known.items() if own.levels],
         "numeric": [key for key, own in known.items() if not own.levels],
@@ -114,7 +114,7 @@ def _from_file(
     others = select_for_prediction(dataset, plain, list(known), updated, of_visit)
     others = replace(
         others,
-        covariates=_coded(known, others.covariates),
+        covariates=_coded(forecaster.cohort.covariates, others.covariates),
         visit_covariates=_coded(forecaster.cohort.visit_covariates, others.visit_covariates),
     )
     return _as_in_study(others, forecaster.cohort), _outside_filter(dataset, plain, spec.filter)
@@ -152,7 +152,7 @@ def _typed_visits(cohort: Cohort, text: str, numbers: NumberReader) -> list[Seri
 def _typed(cohort: Cohort, history: History, numbers: NumberReader) -> Cohort:
     """`numbers` reads the study's own file, so that a typed 1,200 means what it would there."""
     visits, typed = _typed_visits(cohort, history.visits, numbers), {}
-    for key, known in cohort.covariates.items():
+    for key, known in (cohort.covariates | cohort.visit_covariates).items():
         text = history.covariates.get(key, "")
         value = 0 if known.levels else numbers.read_typed(text, f"“{key}”")
         typed[key] = Covariate(known.name, np.array([value], float), (text,))
