@@ -11,7 +11,7 @@ from longsurv.support.errors import InputError
 from longsurv.support.options import Options
 
 # One list of these is often given for every choice of methods. They get a warning where the rest are refused.
-TUNING = ("cuts", "landmarks", "interval", "resolution", "ties", "seed")
+TUNING = ("cuts", "landmarks", "interval", "resolution", "ties", "seed", "hold_covariates")
 
 
 def refuse_unused(cohort: Cohort, options: Options, unused: Mapping[str, str]) -> None:

@@ -29,8 +29,7 @@ def _used_by(analysis: Analysis, method: str) -> set[str]:
 
 def unused_in_comparison(spec: DataSpec | None, analysis: Analysis) -> dict[str, str]:
     used = {"methods", "adjust", "same_subjects"}.union(*(_used_by(analysis, key) for key in analysis.methods))
-    # Prediction takes these two as well. Beside the prospective model alone, Gao's marker would seem to be that one's.
-    used |= {"hold_covariates"} if analysis.updated else set()
+    # Prediction takes this as well. Beside the prospective model alone, Gao's marker would seem to be that one's.
     used |= {"marker_model"} if analysis.marker_model == "published" and PROSPECTIVE not in analysis.methods else set()
     reasons = {name: "none of the chosen methods uses it" for name in given_names(analysis) if name not in used}
     return reasons | {
