@@ -78,6 +78,11 @@ class Candidate:
     def _free(self) -> Ints:
         return np.flatnonzero(self.model.design.free(self.choice.traits))
 
+    @cached_property
+    def _covariance(self) -> Floats:
+        """Of the free parameters."""
+        return _newton_step(self.scores[self._free])[1]
+
     @property
     def _penalty(self) -> float:
         return float(np.log(len(self.logliks)))
@@ -94,7 +99,7 @@ class Candidate:
         """Returns which of level, slope and variability vary apart from the others."""
         problem = self.model.design.problem
         own = self._free < problem.layout.size
-        covariance = _newton_step(self.scores[self._free])[1][np.ix_(own, own)]
+        covariance = self._covariance[np.ix_(own, own)]
         return parameters_at(self.theta[: problem.layout.size], covariance, problem).distinct
 
     def _adding(self, trait: Trait) -> Iterator[_Change]:
@@ -115,7 +120,7 @@ class Candidate:
     def _dropping(self, trait: Trait) -> _Change:
         places, start = self.model.design.places[trait], self.theta.copy()
         own = np.isin(self._free, places)
-        covariance = _newton_step(self.scores[self._free])[1][np.ix_(own, own)]
+        covariance = self._covariance[np.ix_(own, own)]
         statistic, start[places] = start[places] @ np.linalg.solve(covariance, start[places]), 0
         choice = replace(self.choice, traits=tuple(other for other in self.choice.traits if other != trait))
         return _Change(len(places) * self._penalty - float(statistic), choice, start)
@@ -148,11 +153,11 @@ class Candidate:
             yield from (change for change in self._adding("tails") if change.gain > 0)
 
     def after(self, change: _Change) -> "Candidate":
-        model, design, start = self.model, self.model.design, change.start
+        model, design = self.model, self.model.design
         if change.choice.power != self.choice.power:
             design = MarkerDesign(design.cohort, design.analysis, change.choice)
             model = MarkerModel(design, model.grid, model.people if model.share < 1 else None)
-        return Candidate.climbing(model, change.choice, start)
+        return Candidate.climbing(model, change.choice, change.start)
 
 
 def _newton_step(scores: Floats) -> tuple[Floats, Floats, float]:
